@@ -89,7 +89,7 @@ func (f *Func) compact() {
 }
 
 // concatenate moves b down to follow a, over whatever lay between them in their common slice.
-func concatenate(a, b []Inst) []Inst {
+func concatenate(a, b []*Inst) []*Inst {
 	if len(a) == 0 {
 		return b
 	}
@@ -127,7 +127,7 @@ func (f *Func) cheapWithoutLanes(id int) bool {
 		}
 		for i := range b.Insts {
 			_, cost := latency.Of(b.Insts[i].Op)
-			if allowed -= cost; allowed < 0 || !idlesWithoutLanes(&b.Insts[i]) {
+			if allowed -= cost; allowed < 0 || !idlesWithoutLanes(b.Insts[i]) {
 				return false
 			}
 		}

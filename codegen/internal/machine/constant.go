@@ -21,8 +21,7 @@ func (f *Func) TrimConstants() {
 		if f.targeted[id] {
 			era++
 		}
-		for i := range b.Insts {
-			in := &b.Insts[i]
+		for _, in := range b.Insts {
 			if in.Op == isa.VMovB32 && in.Args[1].Kind() == isa.KindConst {
 				now, reg := heldConstant{uint32(in.Args[1].Bits()), era}, in.Args[0].Reg()
 				if held[reg] == now {

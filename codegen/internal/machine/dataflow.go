@@ -15,12 +15,12 @@ type dataflow[F fact[F]] struct {
 	atEntry [][]F
 	dirty   []bool
 	state   []F
-	out     []Inst
+	out     []*Inst
 }
 
 // A transfer takes the facts before an instruction to those after it. If out is not nil, it also
 // appends to that the instruction and whatever must go with it.
-type transfer[F any] func(facts []F, in *Inst, out *[]Inst) []F
+type transfer[F any] func(facts []F, in *Inst, out *[]*Inst) []F
 
 // run finds the facts at the start of every block, and only then rewrites the blocks, so that
 // nothing is inserted for a state that a back edge later changes.
@@ -41,7 +41,7 @@ func (d *dataflow[F]) run(f *Func, step transfer[F]) {
 			}
 		}
 	}
-	f.rewrite(func(id int, out []Inst) []Inst {
+	f.rewrite(func(id int, out []*Inst) []*Inst {
 		d.out = out
 		d.pass(f, id, step, &d.out)
 		return d.out
@@ -49,11 +49,11 @@ func (d *dataflow[F]) run(f *Func, step transfer[F]) {
 }
 
 // pass runs through a block, and reports whether it changed the facts of one that came earlier.
-func (d *dataflow[F]) pass(f *Func, id int, step transfer[F], out *[]Inst) (backward bool) {
+func (d *dataflow[F]) pass(f *Func, id int, step transfer[F], out *[]*Inst) (backward bool) {
 	b := &f.Blocks[id]
 	d.state = append(d.state[:0], d.atEntry[id]...)
 	for i := range b.Insts {
-		d.state = step(d.state, &b.Insts[i], out)
+		d.state = step(d.state, b.Insts[i], out)
 	}
 	if b.fallsThrough() {
 		d.flowTo(id + 1)

@@ -57,8 +57,7 @@ func (f *Func) encodeBodies() (err error) {
 	e.bodies, e.marks, e.blocks = mir.Room(e.bodies, 3*wordSize*len(f.insts)), mir.Room(e.marks, len(f.insts)), e.blocks[:0]
 	for id := range f.Blocks {
 		b := &f.Blocks[id]
-		for i := range b.Insts {
-			in := &b.Insts[i]
+		for i, in := range b.Insts {
 			if i == 0 || in.Note.Role != mir.Plain || in.Note.Pos != b.Insts[i-1].Note.Pos {
 				e.marks = append(e.marks, Mark{Offset: len(e.bodies), Note: in.Note, Shown: in.Args[0]})
 			}

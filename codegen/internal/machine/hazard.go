@@ -51,20 +51,19 @@ func (e exposure) endsWithVALU() bool {
 // AvoidHazards inserts the waits and fillers that the hardware needs and does not supply.
 func (f *Func) AvoidHazards() { f.hazards.run(f, f.avoidHazards) }
 
-func (f *Func) avoidHazards(open []exposure, in *Inst, out *[]Inst) []exposure {
+func (f *Func) avoidHazards(open []exposure, in *Inst, out *[]*Inst) []exposure {
 	emit := func(in *Inst) {
 		if out != nil {
-			*out = append(*out, *in)
+			*out = append(*out, in)
 		}
 	}
 	unit := in.Op.Unit()
 	if unit.IsVALU() && len(open) > 0 {
-		if filler, ok := f.fillerFor(open, in); ok {
-			open = f.avoidHazards(open, &filler, out)
+		if filler := f.fillerFor(open, in); filler != nil {
+			open = f.avoidHazards(open, filler, out)
 		}
 		if readsTooSoon(open, in) {
-			wait := hint(isa.SWaitcntDepctr, uint16(isa.NoDepctr.With(isa.VaVdst, 0)), in)
-			emit(&wait)
+			emit(f.hint(isa.SWaitcntDepctr, uint16(isa.NoDepctr.With(isa.VaVdst, 0)), in))
 			open = slices.DeleteFunc(open, exposure.endsWithVALU)
 		}
 	}
@@ -83,29 +82,27 @@ func (f *Func) avoidHazards(open []exposure, in *Inst, out *[]Inst) []exposure {
 
 	// H4 is cured just after the write, since any later instruction may be the reader.
 	if depctr := maskRewrite(open, in); depctr != isa.NoDepctr {
-		wait := hint(isa.SWaitcntDepctr, uint16(depctr), in)
-		emit(&wait)
+		emit(f.hint(isa.SWaitcntDepctr, uint16(depctr), in))
 		open = slices.DeleteFunc(open, func(e exposure) bool { return e.hazard == isa.HazardMaskWrite && overlaps(in.writes(), e.regs) })
 	}
 	return open
 }
 
-// fillerFor returns the vector instruction that must come before in, for H5 or H7.
-func (f *Func) fillerFor(open []exposure, in *Inst) (filler Inst, ok bool) {
+// fillerFor returns the vector instruction that must come before in, for H5 or H7, or nil.
+func (f *Func) fillerFor(open []exposure, in *Inst) (filler *Inst) {
 	for _, e := range open {
 		switch {
 		case e.hazard == isa.HazardCmpxPermlane && in.Op.Is(isa.Permlane): // v_nop does not count here
-			filler.Inst, ok = isa.New(isa.VMovB32, in.Args[1], in.Args[1]), true
+			filler = f.beside(in, isa.New(isa.VMovB32, in.Args[1], in.Args[1]))
 		case e.hazard == isa.HazardWMMA && in.Op.Unit() == isa.UnitMatrix &&
 			(e.regs.overlaps(spanOf(in.Args[1])) || e.regs.overlaps(spanOf(in.Args[2]))):
-			filler.Inst, ok = isa.New(isa.VNop), true
+			filler = f.beside(in, isa.New(isa.VNop))
 		}
 	}
-	if ok {
-		filler.Note.Pos = in.Note.Pos
-		f.findRegisters(&filler)
+	if filler != nil {
+		f.findRegisters(filler)
 	}
-	return filler, ok
+	return filler
 }
 
 // readsTooSoon reports H1, and H3 wherever in reads two fresh registers of which one is from before an EXEC write.

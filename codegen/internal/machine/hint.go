@@ -13,14 +13,14 @@ const maxClause = 32 // isa.HazardLongClause
 
 // FormClauses keeps each run of loads, or of stores, together in the memory system.
 func (f *Func) FormClauses() {
-	f.rewrite(func(id int, out []Inst) []Inst {
+	f.rewrite(func(id int, out []*Inst) []*Inst {
 		for rest := f.Blocks[id].Insts; len(rest) > 0; {
 			n := 1
-			for n < min(len(rest), maxClause) && shareClause(&rest[0], &rest[n]) {
+			for n < min(len(rest), maxClause) && shareClause(rest[0], rest[n]) {
 				n++
 			}
 			if n > 1 {
-				out = append(out, hint(isa.SClause, uint16(n-1), &rest[0]))
+				out = append(out, f.hint(isa.SClause, uint16(n-1), rest[0]))
 			}
 			out, rest = append(out, rest[:n]...), rest[n:]
 		}
@@ -59,11 +59,10 @@ type pipeline struct {
 // rather than stalling the ALU for all of them.
 func (f *Func) InsertDelays() {
 	var p pipeline
-	f.rewrite(func(id int, out []Inst) []Inst {
+	f.rewrite(func(id int, out []*Inst) []*Inst {
 		b := &f.Blocks[id]
 		open, skip := -1, 0 // an s_delay_alu whose second half is free, and how many instructions follow it
-		for i := range b.Insts {
-			in := &b.Insts[i]
+		for _, in := range b.Insts {
 			switch first, second := p.step(in); {
 			case first == isa.NoDep:
 			case second == isa.NoDep && open >= 0 && skip <= maxDelaySkip:
@@ -74,9 +73,9 @@ func (f *Func) InsertDelays() {
 				if open, skip = len(out), 0; second != isa.NoDep {
 					open = -1
 				}
-				out = append(out, hint(isa.SDelayAlu, isa.Delay{First: first, Second: second}.Pack(), in))
+				out = append(out, f.hint(isa.SDelayAlu, isa.Delay{First: first, Second: second}.Pack(), in))
 			}
-			if out = append(out, *in); in.Op != 0 {
+			if out = append(out, in); in.Op != 0 {
 				skip++
 			}
 		}

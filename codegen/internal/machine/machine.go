@@ -84,7 +84,7 @@ func (in *Inst) touch(s span, access isa.Access) {
 
 // A Block runs its Insts and then its Branch, if it has one: a jump to Target, or s_endpgm.
 type Block struct {
-	Insts  []Inst
+	Insts  []*Inst
 	Branch isa.Op
 	Target int
 	Depth  int32 // of loops
@@ -99,8 +99,10 @@ type Func struct {
 	Mode   isa.Mode
 	Blocks []Block
 
-	// The blocks' instructions lie in one slice, in order. A pass that inserts any fills the spare.
-	insts, spare []Inst
+	// The blocks share one list of instructions, in order. A pass that inserts any fills the spare.
+	insts, spare []*Inst
+	pages        []*[pageSize]Inst // where instructions stay, since they are too large to move
+	stored       int
 
 	targeted []bool
 	renumber []int
@@ -114,6 +116,21 @@ type Func struct {
 // Reset empties f, and makes room for about size instructions.
 func (f *Func) Reset(mode isa.Mode, size int) {
 	f.Mode, f.Blocks, f.insts, f.spare = mode, f.Blocks[:0], mir.Room(f.insts, size), mir.Room(f.spare, size)
+	f.stored = 0
+}
+
+const pageSize = 256
+
+// newInst returns an instruction that is in no block yet.
+func (f *Func) newInst(raw *isa.Inst, note mir.Note) *Inst {
+	if f.stored == len(f.pages)*pageSize {
+		f.pages = append(f.pages, new([pageSize]Inst))
+	}
+	in := &f.pages[f.stored/pageSize][f.stored%pageSize]
+	f.stored++
+	*in = Inst{Note: note}
+	in.Inst = *raw
+	return in
 }
 
 // NewBlock adds a block at the end of the layout, and returns its number.
@@ -127,10 +144,9 @@ func (f *Func) Last() *Block { return &f.Blocks[len(f.Blocks)-1] }
 
 // Add appends an instruction to the last block.
 func (f *Func) Add(raw *isa.Inst, note mir.Note) *Inst {
-	b := f.Last()
-	f.insts = append(f.insts, Inst{Inst: *raw, Note: note})
+	b, in := f.Last(), f.newInst(raw, note)
+	f.insts = append(f.insts, in)
 	b.Insts = f.insts[len(f.insts)-len(b.Insts)-1:]
-	in := &b.Insts[len(b.Insts)-1]
 	f.findRegisters(in)
 	return in
 }
@@ -178,13 +194,18 @@ func (f *Func) implicitSpan(which isa.Implicit) span {
 	return spanOf(isa.M0)
 }
 
-// hint returns an instruction whose one operand is an immediate, placed like its neighbour.
-func hint(op isa.Op, imm uint16, beside *Inst) Inst {
-	return Inst{Inst: isa.New(op, isa.Int(int(imm))), Note: mir.Note{Pos: beside.Note.Pos}}
+// beside returns a new instruction that is placed in the source like its neighbour.
+func (f *Func) beside(neighbour *Inst, raw isa.Inst) *Inst {
+	return f.newInst(&raw, mir.Note{Pos: neighbour.Note.Pos})
+}
+
+// hint is beside for an instruction whose one operand is an immediate.
+func (f *Func) hint(op isa.Op, imm uint16, neighbour *Inst) *Inst {
+	return f.beside(neighbour, isa.New(op, isa.Int(int(imm))))
 }
 
 // rewrite replaces the instructions of each block with those that build appends to out.
-func (f *Func) rewrite(build func(id int, out []Inst) []Inst) {
+func (f *Func) rewrite(build func(id int, out []*Inst) []*Inst) {
 	out := f.spare[:0]
 	for id := range f.Blocks {
 		start := len(out)

@@ -42,12 +42,12 @@ type reorderer struct {
 func (f *Func) Reorder() {
 	r := &f.reorder
 	*r = reorderer{}
-	f.rewrite(func(id int, out []Inst) []Inst {
+	f.rewrite(func(id int, out []*Inst) []*Inst {
 		b := &f.Blocks[id]
 		for next := 0; next < len(b.Insts) || r.used != 0; {
 			for ; next < len(b.Insts) && r.used != ^slots(0); next++ {
-				in := &b.Insts[next]
-				if next+1 < len(b.Insts) && b.Insts[next+1].Dual && f.pair(in, &b.Insts[next+1]) {
+				in := b.Insts[next]
+				if next+1 < len(b.Insts) && b.Insts[next+1].Dual && f.pair(in, b.Insts[next+1]) {
 					next++
 				}
 				r.add(in, next)
@@ -59,7 +59,7 @@ func (f *Func) Reorder() {
 			r.banks.issue(in)
 			_, cost := latency.Of(in.Op)
 			r.now += cost
-			out = append(out, *in)
+			out = append(out, in)
 		}
 		return out
 	})

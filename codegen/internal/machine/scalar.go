@@ -55,7 +55,7 @@ func (f *Func) TrimScalars() {
 		b := &f.Blocks[id]
 		f.sweep(id, true)
 		f.fuseScalars(b.Insts)
-		b.Insts = slices.DeleteFunc(b.Insts, func(in Inst) bool { return in.Op == 0 && in.Note.Role == mir.Plain })
+		b.Insts = slices.DeleteFunc(b.Insts, func(in *Inst) bool { return in.Op == 0 && in.Note.Role == mir.Plain })
 	}
 }
 
@@ -72,7 +72,7 @@ func (f *Func) sweep(id int, erase bool) (live scalarSet) {
 		}
 	}
 	for i := len(b.Insts) - 1; i >= 0; i-- {
-		in := &b.Insts[i]
+		in := b.Insts[i]
 		if role := in.Note.Role; in.Op.Unit() == isa.UnitSALU && (role == mir.Plain || role == mir.Pinned) && !live.hasAny(in.writes()) {
 			if erase {
 				*in = Inst{}
@@ -100,12 +100,11 @@ func saving(op isa.Op) isa.Op {
 	return 0
 }
 
-func (f *Func) fuseScalars(insts []Inst) {
+func (f *Func) fuseScalars(insts []*Inst) {
 	exec := isa.EXEC(f.Mode.Wave)
 	var save *Inst // a copy of EXEC that nothing has read
 	var last *Inst // the last to set SCC, while doing it again would change nothing
-	for i := range insts {
-		in := &insts[i]
+	for _, in := range insts {
 		if last != nil && in.Op == last.Op && in.Args == last.Args {
 			*in = Inst{}
 			continue

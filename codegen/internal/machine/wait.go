@@ -38,9 +38,9 @@ func (p pending) merge(q pending) (pending, bool) {
 }
 
 // InsertWaits makes each instruction wait for the memory operations that it depends on, and no others.
-func (f *Func) InsertWaits() { f.waits.run(f, waitFor) }
+func (f *Func) InsertWaits() { f.waits.run(f, f.waitFor) }
 
-func waitFor(ops []pending, in *Inst, out *[]Inst) []pending {
+func (f *Func) waitFor(ops []pending, in *Inst, out *[]*Inst) []pending {
 	allowed := [numQueues]uint8{isa.NoWait, isa.NoWait, isa.NoWait, isa.NoWait}
 	waits := false
 	for _, p := range ops {
@@ -57,12 +57,12 @@ func waitFor(ops []pending, in *Inst, out *[]Inst) []pending {
 	}
 	if out != nil {
 		if count := (isa.Waitcnt{VM: allowed[vectorLoads], LGKM: allowed[sharedOps], Exp: isa.NoWaitExp}); min(count.VM, count.LGKM) < isa.NoWait {
-			*out = append(*out, hint(isa.SWaitcnt, count.Pack(), in))
+			*out = append(*out, f.hint(isa.SWaitcnt, count.Pack(), in))
 		}
 		if stores := allowed[vectorStores]; stores < isa.NoWait {
-			*out = append(*out, Inst{Inst: isa.New(isa.SWaitcntVscnt, isa.Null, isa.Int(int(stores))), Note: mir.Note{Pos: in.Note.Pos}})
+			*out = append(*out, f.beside(in, isa.New(isa.SWaitcntVscnt, isa.Null, isa.Int(int(stores)))))
 		}
-		*out = append(*out, *in)
+		*out = append(*out, in)
 	}
 	if q, ok := queueOf(in); ok {
 		return enqueue(ops, q, in)
