@@ -14,7 +14,7 @@ type Builder struct {
 
 // NewBuilder starts a kernel.
 func NewBuilder(h Header) *Builder {
-	return &Builder{k: &Kernel{header: h, insts: make([]inst, 1, 1024)}}
+	return &Builder{k: &Kernel{header: h, insts: make([]inst, 1, 256)}}
 }
 
 // Kernel returns the kernel, which is complete once every region is closed.
@@ -139,9 +139,6 @@ func (b *Builder) begin(op Op, imm uint64, args ...Value) Value {
 
 // restart makes b build into k, which takes everything but its instructions from like.
 func (b *Builder) restart(k, like *Kernel) {
-	*k = Kernel{like.header, append(emptied(k.insts, draftRoom(like)), inst{}), k.lists[:0], like.objects, like.messages}
+	*k = Kernel{like.header, append(emptied(k.insts, len(like.insts)), inst{}), k.lists[:0], like.objects, like.messages}
 	b.k, b.open = k, b.open[:0]
 }
-
-// draftRoom guesses how many instructions a pass will make of k. Small kernels are the ones that unrolling multiplies.
-func draftRoom(k *Kernel) int { return max(len(k.insts), min(8*len(k.insts), 2048)) }

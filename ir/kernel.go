@@ -123,9 +123,9 @@ func (k *Kernel) Message(v Value) Message { return k.messages[k.insts[v].imm] }
 
 // add appends an instruction as it is.
 func (k *Kernel) add(op Op, t Type, imm uint64, pos Pos, args []Value) Value {
-	k.insts = append(k.insts, inst{})
+	k.insts = extended(k.insts)
 	in := &k.insts[len(k.insts)-1] // filled in place: copying a struct just written by parts stalls the processor
-	in.op, in.typ, in.imm, in.pos, in.count = op, t, imm, pos, uint8(len(args))
+	in.op, in.typ, in.imm, in.pos, in.count, in.args = op, t, imm, pos, uint8(len(args)), [4]Value{}
 	if len(args) <= len(in.args) {
 		for i, x := range args { //nolint:staticcheck // copy would call memmove for a few words
 			in.args[i] = x

@@ -2,8 +2,6 @@ package ir
 
 // The small questions that passes ask about an instruction and its neighbours.
 
-import "slices"
-
 // arg returns the i-th operand of v, which has at most four.
 func (k *Kernel) arg(v Value, i int) Value { return k.insts[v].args[i] }
 
@@ -46,5 +44,10 @@ func (k *Kernel) unrollRequest(loop Value) int { return int(int32(k.insts[loop].
 
 // has reports whether some instruction is an op.
 func (k *Kernel) has(op Op) bool {
-	return slices.ContainsFunc(k.insts, func(in inst) bool { return in.op == op })
+	for i := range k.insts {
+		if k.insts[i].op == op {
+			return true
+		}
+	}
+	return false
 }

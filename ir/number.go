@@ -16,7 +16,7 @@ type memo struct {
 }
 
 func (m *memo) start(k *Kernel, expected Value) {
-	m.facts = emptied(m.facts, cap(k.insts))
+	m.facts = emptied(m.facts, int(expected))
 	m.knowledge.start(k)
 	m.leaves.reset(64)
 	m.scoped.reset(min(int(expected), 1<<12))
@@ -26,8 +26,14 @@ func (m *memo) start(k *Kernel, expected Value) {
 // catchUp gives the instructions that have no fact yet the weakest one.
 func (m *memo) catchUp() {
 	for v := Value(len(m.facts)); v < m.k.Limit(); v++ {
-		m.facts = append(m.facts, anyValue(m.k.Type(v)))
+		m.record(anyValue(m.k.Type(v)))
 	}
+}
+
+// record gives a fact to the first instruction that has none.
+func (m *memo) record(f fact) {
+	m.facts = extended(m.facts)
+	m.facts[len(m.facts)-1] = f
 }
 
 // A numbering is a chained hash table whose entries form a stack, so that a region's are cheap to drop.
@@ -48,7 +54,7 @@ func (n *numbering) reset(expected int) {
 		size *= 2
 	}
 	n.buckets.reset(Value(size))
-	n.entries = emptied(n.entries, size)
+	n.entries = emptied(n.entries, expected/2)
 }
 
 func (n *numbering) bucket(hash uint32) *int32 { return &n.buckets[int(hash)&(len(n.buckets)-1)] }
@@ -107,7 +113,7 @@ func (b *Builder) simplified(op Op, t Type, imm uint64, args []Value) Value {
 	m, k := b.memo, b.k
 	if !op.is(pure|crossLane) || t == Void || len(args) > 3 {
 		v := k.add(op, t, imm, b.pos, args)
-		m.facts = append(m.facts, m.derive(&k.insts[v]))
+		m.record(m.derive(&k.insts[v]))
 		return v
 	}
 	var in inst
@@ -138,7 +144,7 @@ func (b *Builder) simplified(op Op, t Type, imm uint64, args []Value) Value {
 		}
 	}
 	v := k.add(op, t, in.imm, b.pos, in.args[:in.count])
-	m.facts = append(m.facts, f)
+	m.record(f)
 	known.insert(v, hash)
 	return v
 }

@@ -61,6 +61,8 @@ type optimizer struct {
 	k            *Kernel // the input, and then swept
 	draft, swept Kernel
 	simplified   bool // k came from the simplifying Builder
+	hasOutline   bool // the rewriter's is that of k
+	surveyed     bool // so are divergent, memory and nest
 
 	known     knowledge
 	divergent divergence
@@ -118,7 +120,8 @@ func newOptimizer(ctx context.Context, k *Kernel, opts Options) *optimizer {
 	if !ok {
 		o = new(optimizer)
 	}
-	o.Options, o.ctx, o.k, o.simplified = opts, ctx, k, false
+	o.Options, o.ctx = opts, ctx
+	o.advance(k, false)
 	o.rewriter.memo, o.rewriter.cheap = &o.memo, 0
 	return o
 }
@@ -164,14 +167,19 @@ func (b *Builder) checkSize(src *Kernel) {
 // sweep makes the live part of the draft the current kernel.
 func (o *optimizer) sweep(simplified bool) {
 	o.sweeper.sweep(&o.swept, &o.draft)
-	o.simplified = simplified
-	o.k = &o.swept
+	o.advance(&o.swept, simplified)
+}
+
+func (o *optimizer) advance(k *Kernel, simplified bool) {
+	o.k, o.rewriter.src, o.simplified, o.hasOutline, o.surveyed = k, k, simplified, false, false
 }
 
 // outlined returns the rewriter, ready to copy the current kernel.
 func (o *optimizer) outlined() *rewriter {
-	o.rewriter.src = o.k
-	o.rewriter.outline.analyze(o.k)
+	if !o.hasOutline {
+		o.rewriter.outline.analyze(o.k)
+		o.hasOutline = true
+	}
 	return &o.rewriter
 }
 
@@ -286,18 +294,20 @@ func (o *optimizer) rotate() error {
 }
 
 func (o *optimizer) narrow() error {
-	if o.narrower.rewriter, o.rewriter.src = &o.rewriter, o.k; o.narrower.plan() {
+	if o.narrower.rewriter = &o.rewriter; o.narrower.plan() {
 		o.rewrite(&o.narrower)
 	}
 	return nil
 }
 
-// survey refreshes the analyses that most passes read, and readies the rewriter's source.
+// survey refreshes the analyses that most passes read, and returns the rewriter.
 func (o *optimizer) survey() *rewriter {
-	o.nest.analyze(o.k)
-	o.divergent.analyze(o.k)
-	o.memory.analyze(o.k)
-	o.rewriter.src = o.k
+	if !o.surveyed {
+		o.nest.analyze(o.k)
+		o.divergent.analyze(o.k)
+		o.memory.analyze(o.k)
+		o.surveyed = true
+	}
 	return &o.rewriter
 }
 

@@ -133,7 +133,7 @@ func (b *regionBuilder) closeRegion(values []Value) []Value {
 	b.frames = b.frames[:len(b.frames)-1]
 	for i := range arrivals {
 		b.k.add(Result, arrivals[i].typ, uint64(i), b.pos, []Value{end})
-		b.memo.facts = append(b.memo.facts, arrivals[i].fact)
+		b.memo.record(arrivals[i].fact)
 	}
 	results := b.lists.take(len(arrivals))
 	for i := range arrivals {

@@ -37,8 +37,12 @@ func (s *sweeper) sweep(dst, src *Kernel) {
 		}
 	}
 	for v := Value(1); v < src.Limit(); v++ {
-		if s.isLive(v) && !src.Op(v).isLeaf() {
+		switch in := &src.insts[v]; {
+		case !s.isLive(v) || in.op.isLeaf():
+		case in.count == inList || in.op.is(structure):
 			s.keep(v)
+		default:
+			s.keepPlain(v, in)
 		}
 	}
 }
@@ -145,6 +149,20 @@ func (s *sweeper) passing(list, values []Value, to Value) []Value {
 	return list
 }
 
+// keepPlain is keep for an instruction that holds its operands and is no part of a region's frame.
+func (s *sweeper) keepPlain(v Value, old *inst) {
+	dst, notes := s.k, s.notes
+	name := dst.Limit()
+	notes[v].name, dst.insts = name, append(dst.insts, *old)
+	in := &dst.insts[name]
+	for i, x := range old.args[:old.count] {
+		in.args[i] = notes[x].name
+	}
+	if old.op == Result {
+		in.imm = uint64(name - notes[old.args[0]].name - 1)
+	}
+}
+
 func (s *sweeper) keep(v Value) {
 	k, dst, in := s.src, s.k, &s.src.insts[v]
 	s.notes[v].name, s.pos = dst.Limit(), in.pos
@@ -171,9 +189,6 @@ func (s *sweeper) keep(v Value) {
 		region := k.Region(v)
 		args = s.passing(append(args, s.notes[k.Args(v)[0]].name), k.Args(v)[1:], k.End(region))
 		dst.add(Exit, Void, uint64(s.notes[region].name), in.pos, args)
-	case Result:
-		of := s.notes[in.args[0]].name
-		dst.add(Result, in.typ, uint64(dst.Limit()-of-1), in.pos, []Value{of})
 	default:
 		for _, x := range k.Args(v) {
 			args = append(args, s.notes[x].name)

@@ -15,9 +15,17 @@ func (t *table[T]) reset(n Value) {
 	clear(*t)
 }
 
-// roomFor returns the capacity for a buffer of n elements that later passes may outgrow. Memory that is
-// never touched costs next to nothing, but each new buffer costs page faults.
-func roomFor(n int) int { return n + min(2*n+256, 1<<12) + n/8 }
+// roomFor returns the capacity for a buffer of n elements, which later passes may outgrow a little.
+func roomFor(n int) int { return n + n/4 + 32 }
+
+// extended returns s with one more element, whose contents are stale. It doubles the capacity where append
+// would add a quarter, and so copy a long kernel five times over.
+func extended[T any](s []T) []T {
+	if len(s) == cap(s) {
+		s = append(make([]T, 0, 2*len(s)+1), s...)
+	}
+	return s[:len(s)+1]
+}
 
 // emptied returns an empty slice with room for at least n elements, reusing s if it can.
 func emptied[T any](s []T, n int) []T {

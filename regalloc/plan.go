@@ -21,7 +21,8 @@ type planner struct {
 	top     int32   // one more than the highest cell planned
 
 	shapes       []shape
-	limit        int32 // no plan goes beyond this cell
+	queue        []ticket // the order in which a plan places the shapes
+	limit        int32    // no plan goes beyond this cell
 	taken        timetable
 	orientations []int8 // by parity class: 0 until known, then 1 + the parity of its even members
 }
@@ -37,7 +38,12 @@ type shape struct {
 	urgency        int32
 	grievances     int32 // how many plans have treated it badly
 	halves, parity bool  // some member is a half, or has a parity hint
-	key            int64
+}
+
+// A ticket is a shape's place in an order.
+type ticket struct {
+	key   int64
+	shape int32
 }
 
 type order uint8
@@ -105,8 +111,8 @@ func (p *planner) plan(c *coalescer) {
 // restore goes back to the plan that was kept.
 func (p *planner) restore() {
 	p.clear()
-	for i := range p.shapes {
-		if sh := &p.shapes[i]; p.kept[sh.group] != homeless {
+	for _, t := range p.queue {
+		if sh := &p.shapes[t.shape]; p.kept[sh.group] != homeless {
 			p.place(sh, p.kept[sh.group]+p.groups.groups[sh.group].lo)
 		}
 	}
@@ -173,7 +179,8 @@ func (p *planner) describeGroups() {
 func (p *planner) sortShapes(how strategy) {
 	// Short encodings reach only the halves of v0 to v127.
 	halvesFirst := p.pressure() > 128*p.perReg
-	for i := range p.shapes {
+	p.queue = room(p.queue, len(p.shapes))
+	for i := range count(p.shapes) {
 		s := &p.shapes[i]
 		major, minor := int64(maxCells-max(s.width, p.perReg)), int64(s.start)
 		switch {
@@ -195,9 +202,14 @@ func (p *planner) sortShapes(how strategy) {
 		if !how.again {
 			s.grievances = 0
 		}
-		s.key = int64(s.urgency)<<60 | int64(15-s.grievances)<<56 | major<<32 | minor
+		p.queue = append(p.queue, ticket{int64(s.urgency)<<60 | int64(15-s.grievances)<<56 | major<<32 | minor, i})
 	}
-	slices.SortFunc(p.shapes, func(a, b shape) int { return cmp.Or(cmp.Compare(a.key, b.key), int(a.group-b.group)) })
+	slices.SortFunc(p.queue, func(a, b ticket) int {
+		if a.key == b.key {
+			return int(a.shape - b.shape)
+		}
+		return cmp.Compare(a.key, b.key)
+	})
 }
 
 func (p *planner) clear() {
@@ -214,8 +226,8 @@ func (p *planner) try(s strategy) (o outcome) {
 	p.sortShapes(s)
 	p.clear()
 	reserved, unpaired := false, int64(0)
-	for i := range p.shapes {
-		sh := &p.shapes[i]
+	for _, t := range p.queue {
+		sh := &p.shapes[t.shape]
 		if sh.urgency != urgentPin && !reserved {
 			p.reserveFixed()
 			reserved = true
