@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	_ "github.com/krnlang/krn/cmd/krn/internal/prefault"
 	"github.com/krnlang/krn/internal/arguments"
 	"github.com/krnlang/krn/internal/cmdline"
 	"github.com/krnlang/krn/internal/source"
@@ -56,7 +57,6 @@ func main() {
 	delayCollection()
 	runtime.MemProfileRate = 0
 	growStack(false)
-	useHugePages()
 	os.Exit(execute(os.Args[1:], &console{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}))
 }
 

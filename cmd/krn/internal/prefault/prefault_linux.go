@@ -1,0 +1,38 @@
+package prefault
+
+import (
+	"runtime"
+	"syscall"
+	"unsafe"
+)
+
+// If Go or the kernel works otherwise than these say, the effort is only wasted.
+const (
+	page   = 4 << 10
+	chunk  = 4 << 20    // Go maps its heap in these, aligned
+	large  = 40 << 10   // such an object gets pages of its own, at the heap's end
+	cached = 256 << 10  // about what a core has put aside to allocate from
+	ahead  = 1792 << 10 // what most builds allocate
+
+	populateWrite = 23 // MADV_POPULATE_WRITE, since Linux 5.14
+)
+
+func init() {
+	if runtime.GOMAXPROCS(0) > 1 {
+		go populateAfter(make([]byte, large))
+	}
+}
+
+func populateAfter(last []byte) {
+	if room := chunk - end(last)%chunk; room < ahead {
+		populate(end(last), min(room, cached))
+		last = make([]byte, max(room+large, cached)) // untouched, so free; Go maps the next chunk for it
+	}
+	populate(end(last), ahead)
+}
+
+func end(b []byte) uintptr { return uintptr(unsafe.Pointer(&b[0])) + uintptr(len(b)) }
+
+func populate(from, size uintptr) {
+	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, from&^(page-1), size, populateWrite)
+}
