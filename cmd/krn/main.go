@@ -9,11 +9,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 
-	_ "github.com/krnlang/krn/cmd/krn/internal/prefault"
+	_ "github.com/krnlang/krn/cmd/krn/internal/startup"
 	"github.com/krnlang/krn/internal/arguments"
 	"github.com/krnlang/krn/internal/cmdline"
 	"github.com/krnlang/krn/internal/source"
@@ -55,8 +54,6 @@ const (
 
 func main() {
 	delayCollection()
-	runtime.MemProfileRate = 0
-	growStack(false)
 	os.Exit(execute(os.Args[1:], &console{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}))
 }
 

@@ -5,11 +5,9 @@ package lsp
 import (
 	"bytes"
 	"io/fs"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 
 	"github.com/krnlang/krn/internal/source"
 )
@@ -19,20 +17,6 @@ type workspace struct {
 	open     map[string][]byte // by URI
 }
 
-// pathOf returns the file that a URI names. Any other URI, such as that of a new buffer, serves as a name itself.
-func pathOf(uri string) string {
-	u, err := url.Parse(uri)
-	switch {
-	case err != nil || u.Scheme != "file":
-		return uri
-	case u.Host != "" && u.Host != "localhost":
-		return filepath.FromSlash("//" + u.Host + u.Path)
-	case filepath.VolumeName(strings.TrimPrefix(u.Path, "/")) != "": // /c:/kernels
-		return filepath.FromSlash(u.Path[1:])
-	}
-	return filepath.FromSlash(u.Path)
-}
-
 // uriOf returns the URI of a file, as the editor spells it if it has the file open.
 func (w *workspace) uriOf(file string) string {
 	for uri := range w.open {
@@ -40,11 +24,7 @@ func (w *workspace) uriOf(file string) string {
 			return uri
 		}
 	}
-	slashed := filepath.ToSlash(file)
-	if !strings.HasPrefix(slashed, "/") {
-		slashed = "/" + slashed
-	}
-	return (&url.URL{Scheme: "file", Path: slashed}).String()
+	return fileURI(file)
 }
 
 func (w *workspace) text(file string) *source.File {

@@ -62,7 +62,11 @@ func (b *Batch) Add(path string, contents func(io.Writer) error) error {
 }
 
 func (b *Batch) add(path string, contents func(io.Writer) error) error {
-	old, err := os.Stat(path)
+	old, err := os.Lstat(path)
+	linked := err == nil && old.Mode()&fs.ModeSymlink != 0
+	if linked {
+		old, err = os.Stat(path)
+	}
 	exists := err == nil
 	if exists && (!old.Mode().IsRegular() || isDescriptor(path)) {
 		f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
@@ -71,7 +75,7 @@ func (b *Batch) add(path string, contents func(io.Writer) error) error {
 		}
 		return fill(f, contents)
 	}
-	if exists {
+	if exists && linked {
 		if path, err = filepath.EvalSymlinks(path); err != nil {
 			return err
 		}

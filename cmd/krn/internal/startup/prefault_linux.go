@@ -1,7 +1,6 @@
-package prefault
+package startup
 
 import (
-	"runtime"
 	"syscall"
 	"unsafe"
 )
@@ -17,11 +16,9 @@ const (
 	populateWrite = 23 // MADV_POPULATE_WRITE, since Linux 5.14
 )
 
-func init() {
-	if runtime.GOMAXPROCS(0) > 1 {
-		go populateAfter(make([]byte, large))
-	}
-}
+// prefault has an idle core fault in the heap that is about to be used. Huge pages would need no second core,
+// but on a virtual machine one can cost as much as the faults that it saves.
+func prefault() { go populateAfter(make([]byte, large)) }
 
 func populateAfter(last []byte) {
 	if room := chunk - end(last)%chunk; room < ahead {

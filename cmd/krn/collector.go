@@ -1,4 +1,4 @@
-// Most runs last a few milliseconds, and Go's defaults suit longer ones.
+// Most runs last a few milliseconds, and the collector's defaults suit longer ones.
 
 package main
 
@@ -22,16 +22,4 @@ func delayCollection() {
 		debug.SetGCPercent(percent)
 		debug.SetMemoryLimit(limit)
 	}, struct{}{})
-}
-
-// growStack enlarges the stack while it is empty. Left to double as the parser descends, it would be
-// copied several times, each frame with it.
-//
-//go:noinline
-func growStack(touch bool) byte {
-	if touch {
-		var frame [48 << 10]byte
-		return frame[len(os.Args)]
-	}
-	return 0
 }
