@@ -31,8 +31,16 @@ type exprParser struct {
 	height  int // of the tree last parsed
 }
 
+func startsExpr(t *lexer.Token) bool {
+	switch t.Value {
+	case "true", "false", "(", "[", "sizeof", "bitcast", "load", "asm":
+		return true
+	}
+	return t.Type == nameToken || t.Type == intToken || t.Type == floatToken || t.Type == stringToken || unaryOp(t.Value) != 0
+}
+
 func parseExpr(lex *lexer.PeekingLexer) (x Expr, err error) {
-	if t := lex.Peek(); t.Value == ";" || t.Value == ")" || t.Value == "}" || t.EOF() {
+	if !startsExpr(lex.Peek()) {
 		return nil, participle.NextMatch
 	}
 	defer catch(&err)

@@ -28,11 +28,11 @@ const (
 	arrayToken // a [ that the parser has found to open an array's elements
 )
 
-// tokenTypes tells participle the token types that the grammar names.
+// tokenTypes stands in for a lexer as participle builds a production. The grammar names no type of token.
 type tokenTypes struct{}
 
 func (tokenTypes) Symbols() map[string]lexer.TokenType {
-	return map[string]lexer.TokenType{"EOF": lexer.EOF, "Update": updateToken}
+	return map[string]lexer.TokenType{"EOF": lexer.EOF}
 }
 
 func (tokenTypes) Lex(string, io.Reader) (lexer.Lexer, error) {

@@ -2,73 +2,11 @@ package syntax
 
 import (
 	"errors"
-	"strings"
-	"sync"
 
-	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
 
 	"github.com/krnlang/krn/lang/internal/report"
 )
-
-// A production is the participle parser of one kind of node. It is built when a file first needs it,
-// since a short-lived command would otherwise spend more on the grammar than on the file.
-type production[T any] struct {
-	once   sync.Once
-	parser *participle.Parser[T]
-}
-
-var (
-	importRule production[Import]
-	constRule  production[Const]
-	aliasRule  production[Alias]
-	structRule production[Struct]
-	funcRule   production[Func]
-	attrRule   production[Attr]
-	assertRule production[Assert]
-	localRule  production[Local]
-	simpleRule production[Simple]
-	ifRule     production[If]
-	whileRule  production[While]
-	forRule    production[For]
-	jumpRule   production[Jump]
-	returnRule production[Return]
-)
-
-// parse parses a T. It fails by panicking with a *failure.
-func (r *production[T]) parse(p *parser) *T {
-	r.once.Do(func() {
-		r.parser = participle.MustBuild[T](participle.Lexer(tokenTypes{}), participle.UseLookahead(0),
-			participle.ParseTypeWith(parseExpr), participle.ParseTypeWith(parseType))
-	})
-	node, err := r.parser.ParseFromLexer(p.lex, participle.AllowTrailing(true))
-	if err != nil {
-		panic(p.translate(err))
-	}
-	return node
-}
-
-// translate restates participle's error without the names of Go types.
-func (p *parser) translate(err error) *failure {
-	if f, ok := errors.AsType[*failure](err); ok {
-		return f
-	}
-	f := &failure{at: p.lex.Peek(), expected: "a name"}
-	text := err.Error()
-	_, wanted, found := strings.Cut(text[max(strings.LastIndex(text, `" (expected `), 0):], "(expected ")
-	switch wanted = strings.TrimLeft(wanted, "("); {
-	case !found && p.previous().Value == "," && !p.inSignature():
-		f.expected = "an expression"
-	case strings.HasPrefix(wanted, `"`):
-		literal, _, _ := strings.Cut(wanted[1:], `"`)
-		f.expected = "`" + literal + "`"
-	case strings.HasPrefix(wanted, "Expr"):
-		f.expected = "an expression"
-	case strings.HasPrefix(wanted, "String"):
-		f.expected = "a file's name in quotes"
-	}
-	return f
-}
 
 type parser struct {
 	log     *report.Log
@@ -115,7 +53,7 @@ func ParseType(log *report.Log, f report.File) Type { return parseWhole(log, f, 
 func parseWhole[T Node](log *report.Log, f report.File, parse func(*exprParser) T) (result T) {
 	p := newParser(log, f, 0, len(f.Text))
 	if fail := attempt(func() {
-		node := parse(&exprParser{lex: p.lex})
+		node := parse(p.tokens())
 		if t := p.lex.Peek(); !t.EOF() {
 			panic(&failure{at: t, expected: "the end of the value"})
 		}
@@ -216,7 +154,7 @@ func startsDeclaration(t *lexer.Token) bool {
 func (p *parser) attributes() []*Attr {
 	var attrs []*Attr
 	for p.lex.Peek().Value == "@" {
-		attrs = append(attrs, attrRule.parse(p))
+		attrs = append(attrs, parseWith(p, attrParser()))
 	}
 	return attrs
 }
@@ -226,7 +164,7 @@ func (p *parser) declaration() Node {
 	attrs := p.attributes()
 	keyword := p.lex.Peek()
 	if keyword.Value == "fn" || keyword.Value == "kernel" {
-		n := funcRule.parse(p)
+		n := p.header()
 		n.Attrs, n.Body = attrs, p.block()
 		n.Span = p.from(first)
 		return n
@@ -249,112 +187,30 @@ func (p *parser) declaration() Node {
 	panic(&failure{at: keyword, expected: "a declaration"})
 }
 
+// header parses a fn or a kernel up to its body.
+func (p *parser) header() *Func {
+	n := &Func{Kernel: p.lex.Next().Value == "kernel", Name: p.tokens().name()}
+	if p.lex.Peek().Value == "<" {
+		n.Generics = *genericsRule.parse(p)
+	}
+	if t := p.lex.Peek(); t.Value != "(" {
+		panic(&failure{at: t, expected: "`(`"})
+	}
+	n.Signature = *signatureRule.parse(p)
+	return n
+}
+
+// tokens returns a parser of what no production covers.
+func (p *parser) tokens() *exprParser { return &exprParser{lex: p.lex} }
+
 // spanned parses a production that has no block, and gives the node its span.
 func spanned[T any, P interface {
 	*T
 	Node
 	SetExtent(report.Span)
-}](p *parser, rule *production[T]) Node {
+}](p *parser, rule *production[T]) P {
 	first := p.lex.Peek()
 	node := P(rule.parse(p))
 	node.SetExtent(p.from(first))
 	return node
-}
-
-func (p *parser) statement() Node {
-	first := p.lex.Peek()
-	attrs := p.attributes()
-	keyword := p.lex.Peek()
-	switch keyword.Value {
-	case "while":
-		n := whileRule.parse(p)
-		n.Attrs, n.Body = attrs, p.block()
-		n.Span = p.from(first)
-		return n
-	case "for":
-		n := forRule.parse(p)
-		n.Attrs, n.Body = attrs, p.block()
-		n.Span = p.from(first)
-		return n
-	}
-	if attrs != nil {
-		panic(&failure{at: keyword, expected: "`for` or `while`"})
-	}
-	switch keyword.Value {
-	case "{":
-		return p.block()
-	case "if":
-		return p.ifElse()
-	case "const":
-		return spanned(p, &constRule)
-	case "let", "var", "shared":
-		return spanned(p, &localRule)
-	case "break", "continue":
-		return spanned(p, &jumpRule)
-	case "return":
-		return spanned(p, &returnRule)
-	case ";", ")", "else", "type":
-		panic(&failure{at: keyword, expected: "a statement"})
-	}
-	return spanned(p, &simpleRule)
-}
-
-func (p *parser) enter() {
-	if p.nesting++; p.nesting > report.MaxNesting {
-		panic(tooDeep(p.lex.Peek()))
-	}
-}
-
-func (p *parser) ifElse() *If {
-	first := p.lex.Peek()
-	p.start = p.lex.MakeCheckpoint()
-	n := ifRule.parse(p)
-	n.Then = p.block()
-	if p.lex.Peek().Value == "else" {
-		p.start = p.lex.MakeCheckpoint()
-		p.lex.Next()
-		if p.lex.Peek().Value == "if" {
-			p.enter()
-			n.Else = p.ifElse()
-			p.nesting--
-		} else {
-			n.Else = p.block()
-		}
-	}
-	n.Span = p.from(first)
-	return n
-}
-
-func (p *parser) block() *Block {
-	opening := p.lex.Peek()
-	if opening.Value != "{" {
-		panic(&failure{at: opening, expected: "`{`"})
-	}
-	p.enter()
-	p.lex.Next()
-	b := &Block{}
-	for {
-		t := p.lex.Peek()
-		if t.Value == "}" {
-			p.lex.Next()
-			break
-		}
-		if t.EOF() || startsDeclaration(t) || p.startsKernel() {
-			if p.firstOnLine(t) {
-				p.log.Errorf(spanOf(t), "expected `}`, found %s", describe(t)).Note(spanOf(opening), "this `{` is still open")
-			}
-			b.Stmts = append(b.Stmts, &Bad{spanOf(t)})
-			break
-		}
-		b.Stmts = append(b.Stmts, p.recovering(false))
-	}
-	p.nesting--
-	b.Span = p.from(opening)
-	return b
-}
-
-// startsKernel reports whether the next tokens are the attribute that most kernels begin with.
-func (p *parser) startsKernel() bool {
-	at := p.lex.RawCursor()
-	return p.lex.Peek().Value == "@" && p.lex.Range(at+1, at+2)[0].Value == "workgroup"
 }

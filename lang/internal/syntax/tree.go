@@ -1,8 +1,9 @@
 // Package syntax parses krn source into a tree that keeps every position, parenthesis and comment.
 //
 // The struct tags in this file are the grammar, which participle reads. Each production covers
-// a declaration or statement up to its block. The parser in parse.go chooses among them by the
-// first token, nests the blocks and recovers from errors; expr.go parses expressions and types.
+// a declaration, or a statement that declares a name, up to its block. The parser in parse.go chooses
+// among them by the first token, nests the blocks and recovers from errors. expr.go parses expressions
+// and types, and statement.go the statements that are no more than a keyword or an operator and those.
 package syntax
 
 import "github.com/krnlang/krn/lang/internal/report"
@@ -59,13 +60,23 @@ type Field struct {
 // A Func declares a fn or a kernel.
 type Func struct {
 	report.Span
-	Attrs      []*Attr
-	Kernel     bool     `parser:"('fn' | @'kernel')"`
-	Name       Name     `parser:"@@"`
-	TypeParams []Name   `parser:"('<' @@ (',' (?! ',') @@?)* '>')?"`
-	Params     []*Param `parser:"'(' (@@ (',' (?! ',') @@?)*)? ')'"`
-	Result     Type     `parser:"('->' @@)?"`
-	Body       *Block
+	Attrs  []*Attr
+	Kernel bool
+	Name   Name
+	Generics
+	Signature
+	Body *Block
+}
+
+// Generics are the type parameters of a fn.
+type Generics struct {
+	TypeParams []Name `parser:"'<' @@ (',' (?! ',') @@?)* '>'"`
+}
+
+// A Signature is what a fn or a kernel takes and gives.
+type Signature struct {
+	Params []*Param `parser:"'(' (@@ (',' (?! ',') @@?)*)? ')'"`
+	Result Type     `parser:"('->' @@)?"`
 }
 
 // A Param is a parameter of a fn or a kernel.
@@ -96,24 +107,24 @@ type Block struct {
 // A Local declares a name with let, var or shared. The checker knows which need a type or a value.
 type Local struct {
 	report.Span
-	Keyword string `parser:"@('let' | 'var' | 'shared')"`
-	Name    Name   `parser:"@@"`
-	Type    Type   `parser:"(':' @@)?"`
-	Value   Expr   `parser:"('=' @@)? ';'"`
+	Keyword string
+	Name    Name `parser:"('let' | 'var' | 'shared') @@"`
+	Type    Type `parser:"(':' @@)?"`
+	Value   Expr `parser:"('=' @@)? ';'"`
 }
 
 // A Simple is an assignment or, without Op, a call.
 type Simple struct {
 	report.Span
-	Left  Expr   `parser:"@@"`
-	Op    string `parser:"(@('=' | Update)"`
-	Right Expr   `parser:"@@)? ';'"`
+	Left  Expr
+	Op    string
+	Right Expr
 }
 
 // An If is a conditional statement.
 type If struct {
 	report.Span
-	Cond Expr `parser:"'if' @@"`
+	Cond Expr
 	Then *Block
 	Else Node // nil, *If or *Block
 }
@@ -122,7 +133,7 @@ type If struct {
 type While struct {
 	report.Span
 	Attrs []*Attr
-	Cond  Expr `parser:"'while' @@"`
+	Cond  Expr
 	Body  *Block
 }
 
@@ -140,13 +151,13 @@ type For struct {
 // A Jump is break or continue.
 type Jump struct {
 	report.Span
-	Keyword string `parser:"@('break' | 'continue') ';'"`
+	Keyword string
 }
 
 // A Return leaves a fn or a kernel.
 type Return struct {
 	report.Span
-	Value Expr `parser:"'return' @@? ';'"`
+	Value Expr // or nil
 }
 
 // A Type is a *Name, an *ArrayType or a *PointerType.
