@@ -10,14 +10,14 @@ import (
 )
 
 // mask returns the bits that a value of type t may have set.
-func (t Type) mask() uint64 { return ^uint64(0) >> (64 - t.Bits()) }
+func (t Type) mask() uint64 { return vacuous[t].hi }
 
 // signBit returns the highest bit of t.
 func (t Type) signBit() uint64 { return t.mask() ^ t.mask()>>1 }
 
 // signed reads x as a two's-complement integer of type t.
 func (t Type) signed(x uint64) int64 {
-	spare := 64 - t.Bits()
+	spare := (64 - t.Bits()) & 63
 	return int64(x<<spare) >> spare
 }
 

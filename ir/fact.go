@@ -3,8 +3,13 @@ package ir
 // What is known of one integer: some of its bits, and its range as an unsigned and as a signed
 // number. Each of the three sharpens the others. This file is the algebra of such facts, operation
 // by operation; facts.go applies it to a kernel.
+//
+// The operations that most instructions need write their result in place, since a fact is too large for registers.
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
 type fact struct {
 	zero, one   uint64 // the bits known to be clear, and to be set
@@ -12,32 +17,42 @@ type fact struct {
 	least, most int64
 }
 
-func anyValue(t Type) fact {
-	if t == Void {
-		return fact{}
-	}
-	most := int64(t.mask() >> 1)
-	return fact{hi: t.mask(), least: -most - 1, most: most}
+func anyValue(t Type) fact { return vacuous[t] }
+
+var vacuous = [...]fact{
+	Bool: {hi: 1, least: -1},
+	B16:  {hi: math.MaxUint16, least: math.MinInt16, most: math.MaxInt16},
+	B32:  {hi: math.MaxUint32, least: math.MinInt32, most: math.MaxInt32},
+	B64:  {hi: math.MaxUint64, least: math.MinInt64, most: math.MaxInt64},
 }
 
-func exactly(t Type, x uint64) fact {
-	return fact{zero: ^x & t.mask(), one: x, lo: x, hi: x, least: t.signed(x), most: t.signed(x)}
+func exactly(t Type, x uint64) (f fact) {
+	f.pin(t, x)
+	return f
+}
+
+func (f *fact) pin(t Type, x uint64) {
+	f.zero, f.one, f.lo, f.hi, f.least, f.most = ^x&t.mask(), x, x, x, t.signed(x), t.signed(x)
 }
 
 func between(t Type, lo, hi uint64) fact {
 	f := anyValue(t)
 	f.lo, f.hi = lo, hi
-	return f.sharpened(t)
+	f.sharpen(t)
+	return f
 }
 
 func betweenSigned(t Type, least, most int64) fact {
-	return fact{hi: t.mask(), least: least, most: most}.sharpened(t)
+	f := fact{hi: t.mask(), least: least, most: most}
+	f.sharpen(t)
+	return f
 }
 
 func withBits(t Type, zero, one uint64) fact {
 	f := anyValue(t)
 	f.zero, f.one = zero&t.mask(), one&t.mask()
-	return f.sharpened(t)
+	f.sharpen(t)
+	return f
 }
 
 func lowBits(n int) uint64 { return 1<<n - 1 }
@@ -58,8 +73,8 @@ func (f *fact) trailingZeros() int { return bits.TrailingZeros64(^f.zero) }
 // knownLow returns how many low bits are known.
 func (f *fact) knownLow() int { return bits.TrailingZeros64(^(f.zero | f.one)) }
 
-// sharpened lets each part of f narrow the others.
-func (f fact) sharpened(t Type) fact {
+// sharpen lets each part of f narrow the others.
+func (f *fact) sharpen(t Type) {
 	mask := t.mask()
 	sign := mask ^ mask>>1
 	if (f.least < 0) == (f.most < 0) {
@@ -73,15 +88,14 @@ func (f fact) sharpened(t Type) fact {
 	}
 	shared := mask &^ lowBits(bits.Len64(f.lo^f.hi))
 	f.zero, f.one = f.zero|^f.lo&shared, f.one|f.lo&shared
-	return f
 }
 
 // meet returns what follows from both facts. If they contradict each other it keeps f.
 func (f fact) meet(t Type, g fact) fact {
 	both := fact{
 		f.zero | g.zero, f.one | g.one, max(f.lo, g.lo), min(f.hi, g.hi), max(f.least, g.least), min(f.most, g.most),
-	}.sharpened(t)
-	if both.isEmpty() {
+	}
+	if both.sharpen(t); both.isEmpty() {
 		return f
 	}
 	return both
@@ -116,9 +130,8 @@ func unsignedSum(t Type, x, y, carry uint64) (sum uint64, wrapped bool) {
 	return sum & t.mask(), carry != 0 || sum > t.mask()
 }
 
-// sumFact describes x + y + carry. A range survives if both its ends wrap alike.
-func sumFact(t Type, x, y *fact, carry, promises uint64) fact {
-	f := anyValue(t)
+// sum makes f, which is vacuous, describe x + y + carry. A range survives if both its ends wrap alike.
+func (f *fact) sum(t Type, x, y *fact, carry, promises uint64) {
 	lo, loWraps := unsignedSum(t, x.lo, y.lo, carry)
 	hi, hiWraps := unsignedSum(t, x.hi, y.hi, carry)
 	if loWraps == hiWraps {
@@ -140,11 +153,10 @@ func sumFact(t Type, x, y *fact, carry, promises uint64) fact {
 	largest, smallest := ^x.zero+^y.zero+carry, x.one+y.one+carry
 	known := (x.zero | x.one) & (y.zero | y.one) & (^(largest ^ x.zero ^ y.zero) | (smallest ^ x.one ^ y.one))
 	f.zero, f.one = ^smallest&known, smallest&known
-	return f.sharpened(t)
+	f.sharpen(t)
 }
 
-func productFact(t Type, x, y *fact) fact {
-	f := anyValue(t)
+func (f *fact) product(t Type, x, y *fact) {
 	if over, hi := bits.Mul64(x.hi, y.hi); over == 0 && hi <= t.mask() {
 		f.lo, f.hi = x.lo*y.lo, hi
 	} else if min(x.least, y.least) >= -1<<31 && max(x.most, y.most) <= 1<<31 {
@@ -155,16 +167,15 @@ func productFact(t Type, x, y *fact) fact {
 	}
 	known := lowBits(min(x.knownLow()+y.trailingZeros(), y.knownLow()+x.trailingZeros())) & t.mask()
 	f.zero, f.one = ^(x.one*y.one)&known, x.one*y.one&known
-	return f.sharpened(t)
+	f.sharpen(t)
 }
 
-func shiftFact(op Op, t Type, x, count *fact) fact {
+func (f *fact) shift(op Op, t Type, x, count *fact) {
 	widest := uint64(t.Bits() - 1)
 	few, many := count.lo, count.hi
 	if many > widest {
 		few, many = count.one&widest, ^count.zero&widest
 	}
-	f := anyValue(t)
 	switch op {
 	case Shl:
 		if x.hi <= t.mask()>>many {
@@ -189,7 +200,7 @@ func shiftFact(op Op, t Type, x, count *fact) fact {
 		}
 	}
 	f.zero, f.one = f.zero&t.mask(), f.one&t.mask()
-	return f.sharpened(t)
+	f.sharpen(t)
 }
 
 // divisionFact knows nothing unless the divisor is positive, since a zero divisor gives any value.
@@ -219,7 +230,8 @@ func extremeFact(op Op, t Type, x, y *fact) fact {
 	default:
 		f.least = max(x.least, y.least)
 	}
-	return f.sharpened(t)
+	f.sharpen(t)
+	return f
 }
 
 // outcomes returns the results that comparing x with y may have, read as c says.
@@ -273,79 +285,78 @@ func (f fact) given(t Type, c Cond, y *fact) fact {
 	return f.meet(t, bound)
 }
 
-// transfer describes the result of a pure operation from facts about its operands, the first of
+// transfer makes f describe the result of a pure operation from facts about its operands, the first of
 // which has type from. Operands that the operation lacks are ignored.
-func transfer(op Op, t, from Type, imm uint64, x, y, z *fact) fact {
+func (f *fact) transfer(op Op, t, from Type, imm uint64, x, y, z *fact) {
+	*f = anyValue(t)
 	switch op {
 	case Select:
 		switch {
 		case x.lo == 1:
-			return *y
+			*f = *y
 		case x.hi == 0:
-			return *z
+			*f = *z
+		default:
+			*f = y.join(*z)
 		}
-		return y.join(*z)
 	case Pack:
 		n := from.Bits()
-		return between(t, x.lo|y.lo<<n, x.hi|y.hi<<n).meet(t, withBits(t, x.zero|y.zero<<n, x.one|y.one<<n))
+		*f = between(t, x.lo|y.lo<<n, x.hi|y.hi<<n).meet(t, withBits(t, x.zero|y.zero<<n, x.one|y.one<<n))
 	case Lo:
-		f := withBits(t, x.zero, x.one)
+		*f = withBits(t, x.zero, x.one)
 		if n := t.Bits(); x.lo>>n == x.hi>>n {
-			return f.meet(t, between(t, x.lo&t.mask(), x.hi&t.mask()))
+			*f = f.meet(t, between(t, x.lo&t.mask(), x.hi&t.mask()))
 		} else if whole := anyValue(t); x.least >= whole.least && x.most <= whole.most {
-			return f.meet(t, betweenSigned(t, x.least, x.most))
+			*f = f.meet(t, betweenSigned(t, x.least, x.most))
 		}
-		return f
 	case Hi:
 		n := t.Bits()
-		return fact{x.zero >> n, x.one >> n, x.lo >> n, x.hi >> n, x.least >> n, x.most >> n}.sharpened(t)
+		*f = fact{x.zero >> n, x.one >> n, x.lo >> n, x.hi >> n, x.least >> n, x.most >> n}
+		f.sharpen(t)
 	case And:
-		f := anyValue(t)
 		f.zero, f.one, f.hi = x.zero|y.zero, x.one&y.one, min(x.hi, y.hi)
-		return f.sharpened(t)
+		f.sharpen(t)
 	case Or:
-		f := anyValue(t)
 		f.zero, f.one, f.lo = x.zero&y.zero, x.one|y.one, max(x.lo, y.lo)
 		if hi, wraps := unsignedSum(t, x.hi, y.hi, 0); !wraps {
 			f.hi = hi
 		}
-		return f.sharpened(t)
+		f.sharpen(t)
 	case Xor:
-		return withBits(t, x.zero&y.zero|x.one&y.one, x.zero&y.one|x.one&y.zero)
+		*f = withBits(t, x.zero&y.zero|x.one&y.one, x.zero&y.one|x.one&y.zero)
 	case Not:
-		return x.not(t)
+		*f = x.not(t)
 	case Add:
-		return sumFact(t, x, y, 0, imm)
+		f.sum(t, x, y, 0, imm)
 	case Sub:
 		complement := y.not(t)
-		return sumFact(t, x, &complement, 1, 0)
+		f.sum(t, x, &complement, 1, 0)
 	case Mul:
-		return productFact(t, x, y)
+		f.product(t, x, y)
 	case MulHiU:
-		return between(t, eval(op, t, t, 0, x.lo, y.lo, 0), eval(op, t, t, 0, x.hi, y.hi, 0))
+		*f = between(t, eval(op, t, t, 0, x.lo, y.lo, 0), eval(op, t, t, 0, x.hi, y.hi, 0))
 	case DivU, DivS, RemU, RemS:
-		return divisionFact(op, t, x, y)
+		*f = divisionFact(op, t, x, y)
 	case Shl, ShrU, ShrS:
-		return shiftFact(op, t, x, y)
+		f.shift(op, t, x, y)
 	case MinU, MinS, MaxU, MaxS:
-		return extremeFact(op, t, x, y)
+		*f = extremeFact(op, t, x, y)
 	case Abs:
-		return between(t, 0, max(uint64(-min(x.least, 0)), uint64(max(x.most, 0))))
+		*f = between(t, 0, max(uint64(-min(x.least, 0)), uint64(max(x.most, 0))))
 	case SubSatU:
-		return between(t, 0, x.hi)
+		*f = between(t, 0, x.hi)
 	case PopCount:
-		return between(t, uint64(bits.OnesCount64(x.one)), uint64(t.Bits()-bits.OnesCount64(x.zero)))
+		*f = between(t, uint64(bits.OnesCount64(x.one)), uint64(t.Bits()-bits.OnesCount64(x.zero)))
 	case Clz, Ctz:
-		return between(t, 0, uint64(t.Bits())-min(x.lo, 1))
+		*f = between(t, 0, uint64(t.Bits())-min(x.lo, 1))
 	case ReverseBits:
-		return withBits(t, eval(op, t, t, 0, x.zero, 0, 0), eval(op, t, t, 0, x.one, 0, 0))
+		*f = withBits(t, eval(op, t, t, 0, x.zero, 0, 0), eval(op, t, t, 0, x.one, 0, 0))
 	case ICmp:
 		switch possible := outcomes(Cond(imm), x, y); {
 		case possible&Cond(imm) == 0:
-			return exactly(Bool, 0)
+			f.pin(Bool, 0)
 		case possible&^Cond(imm) == 0:
-			return exactly(Bool, 1)
+			f.pin(Bool, 1)
 		}
 	}
-	return anyValue(t)
 }

@@ -92,7 +92,7 @@ func (kn *knowledge) walk(from, to Value) {
 			kn.arrive(k.End(k.Region(v)), args[1:])
 			kn.assume(args[0], false)
 		default:
-			kn.facts[v] = kn.derive(in)
+			kn.derive(&kn.facts[v], in)
 		}
 	}
 }
@@ -136,30 +136,32 @@ func (kn *knowledge) settle(end Value) Value {
 	return after
 }
 
-// derive returns the fact of an instruction that is neither a region's result nor a parameter.
-func (kn *knowledge) derive(in *inst) fact {
+// derive sets f to the fact of an instruction that is neither a region's result nor a parameter.
+func (kn *knowledge) derive(f *fact, in *inst) {
+	*f = anyValue(in.typ)
 	switch {
+	case in.op == Const:
+		f.pin(in.typ, in.imm)
 	case in.op.isLeaf():
-		return kn.k.leafFact(in)
+		*f = kn.k.leafFact(in)
 	case (in.op == Add || in.op == Sub || in.op == Xor) && in.imm == 0 &&
 		(kn.facts[in.args[0]].isVacuous(in.typ) || kn.facts[in.args[1]].isVacuous(in.typ)), in.op == RotR:
 	case in.op >= Select && in.op <= ICmp:
 		x := in.args[0]
-		f := transfer(in.op, in.typ, kn.k.Type(x), in.imm, &kn.facts[x], &kn.facts[in.args[1]], &kn.facts[in.args[2]])
+		f.transfer(in.op, in.typ, kn.k.Type(x), in.imm, &kn.facts[x], &kn.facts[in.args[1]], &kn.facts[in.args[2]])
 		if in.op == Pack && kn.k.isSignOf(in.args[1], x) {
-			f = betweenSigned(in.typ, kn.facts[x].least, kn.facts[x].most).meet(in.typ, f)
+			*f = betweenSigned(in.typ, kn.facts[x].least, kn.facts[x].most).meet(in.typ, *f)
 		}
-		if !f.isEmpty() {
-			return f
+		if f.isEmpty() {
+			*f = anyValue(in.typ)
 		}
 	case in.op == ReadFirst:
-		return kn.facts[in.args[0]]
+		*f = kn.facts[in.args[0]]
 	case in.op == Result && kn.k.Op(in.args[0]) == Load:
 		if size := kn.k.Access(in.args[0]).Size; size < 4 {
-			return between(B32, 0, lowBits(8*size))
+			*f = between(B32, 0, lowBits(8*size))
 		}
 	}
-	return anyValue(in.typ)
 }
 
 // isSignOf reports whether every bit of hi is the sign of the B32 lo.

@@ -179,7 +179,8 @@ func (b *Builder) foldCompare(in *inst) Value {
 	if x == y {
 		return b.Const(Bool, uint64(c&Equal/Equal))
 	}
-	if f := m.derive(in); f.isExact() {
+	var f fact
+	if m.derive(&f, in); f.isExact() {
 		return b.Const(Bool, f.lo)
 	}
 	opposite := *in

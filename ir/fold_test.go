@@ -85,7 +85,8 @@ func TestFactsAdmitEveryResult(t *testing.T) {
 			values[i], facts[i] = randomFact(random, typ)
 		}
 		result := eval(in.op, in.typ, operands[0], in.imm, values[0], values[1], values[2])
-		if f := transfer(in.op, in.typ, operands[0], in.imm, &facts[0], &facts[1], &facts[2]); !f.admits(in.typ, result) {
+		var f fact
+		if f.transfer(in.op, in.typ, operands[0], in.imm, &facts[0], &facts[1], &facts[2]); !f.admits(in.typ, result) {
 			t.Fatalf("%v.%v %#x of %#x with %#x is %#x, outside %#x", in.op, in.typ, in.imm, values, facts, result, f)
 		}
 		if in.op == ICmp && result == 1 {

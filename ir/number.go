@@ -26,14 +26,14 @@ func (m *memo) start(k *Kernel, expected Value) {
 // catchUp gives the instructions that have no fact yet the weakest one.
 func (m *memo) catchUp() {
 	for v := Value(len(m.facts)); v < m.k.Limit(); v++ {
-		m.record(anyValue(m.k.Type(v)))
+		*m.nextFact() = anyValue(m.k.Type(v))
 	}
 }
 
-// record gives a fact to the first instruction that has none.
-func (m *memo) record(f fact) {
+// nextFact returns the place for the fact of the first instruction that has none.
+func (m *memo) nextFact() *fact {
 	m.facts = extended(m.facts)
-	m.facts[len(m.facts)-1] = f
+	return &m.facts[len(m.facts)-1]
 }
 
 // A numbering is a chained hash table whose entries form a stack, so that a region's are cheap to drop.
@@ -113,7 +113,7 @@ func (b *Builder) simplified(op Op, t Type, imm uint64, args []Value) Value {
 	m, k := b.memo, b.k
 	if !op.is(pure|crossLane) || t == Void || len(args) > 3 {
 		v := k.add(op, t, imm, b.pos, args)
-		m.record(m.derive(&k.insts[v]))
+		m.derive(m.nextFact(), &k.insts[v])
 		return v
 	}
 	var in inst
@@ -134,7 +134,8 @@ func (b *Builder) simplified(op Op, t Type, imm uint64, args []Value) Value {
 	if v := known.find(k, &in, hash); v != 0 && m.mayReuse(v) {
 		return b.pinned(v)
 	}
-	f := m.derive(&in)
+	var f fact
+	m.derive(&f, &in)
 	if f.isExact() && op != Const {
 		return b.Const(t, f.lo)
 	}
@@ -144,7 +145,7 @@ func (b *Builder) simplified(op Op, t Type, imm uint64, args []Value) Value {
 		}
 	}
 	v := k.add(op, t, in.imm, b.pos, in.args[:in.count])
-	m.record(f)
+	*m.nextFact() = f
 	known.insert(v, hash)
 	return v
 }

@@ -13,7 +13,9 @@ const (
 )
 
 // Bits returns the width of t.
-func (t Type) Bits() int { return int([...]uint8{Bool: 1, B16: 16, B32: 32, B64: 64}[t]) }
+func (t Type) Bits() int { return int(widths[t]) }
+
+var widths = [...]uint8{Bool: 1, B16: 16, B32: 32, B64: 64}
 
 // An Op is what an instruction does. Operands and result have one type unless a comment says otherwise.
 // The numbers behind the names may change between releases.

@@ -133,7 +133,7 @@ func (b *regionBuilder) closeRegion(values []Value) []Value {
 	b.frames = b.frames[:len(b.frames)-1]
 	for i := range arrivals {
 		b.k.add(Result, arrivals[i].typ, uint64(i), b.pos, []Value{end})
-		b.memo.record(arrivals[i].fact)
+		*b.memo.nextFact() = arrivals[i].fact
 	}
 	results := b.lists.take(len(arrivals))
 	for i := range arrivals {

@@ -194,7 +194,9 @@ func (s *simulator) step(v Value) fact {
 	if x.isExact() && y.isExact() && z.isExact() {
 		return exactly(in.typ, eval(in.op, in.typ, src.Type(in.args[0]), in.imm, x.lo, y.lo, z.lo))
 	}
-	return transfer(in.op, in.typ, src.Type(in.args[0]), in.imm, &x, &y, &z)
+	var f fact
+	f.transfer(in.op, in.typ, src.Type(in.args[0]), in.imm, &x, &y, &z)
+	return f
 }
 
 func (s *simulator) merge(v Value) fact {

@@ -4,10 +4,15 @@ package isa
 // operand, "off" in assembly text.
 type Operand struct {
 	lo, hi uint32 // a constant's bits; for a register, lo is its number
-	kind   Kind
-	n      uint8 // how many registers; for a constant, its source code once that is settled
-	part   Part
-	mods   operandMods
+	operandTraits
+}
+
+// operandTraits are apart because Go keeps a struct in registers only if it has at most four fields.
+type operandTraits struct {
+	kind Kind
+	n    uint8 // how many registers; for a constant, its source code once that is settled
+	part Part
+	mods operandMods
 }
 
 // A Kind is the sort of thing that an operand is.
@@ -59,13 +64,13 @@ const (
 
 // Special registers. Null and SCC serve for operands of any width.
 var (
-	VCCLo  = Operand{kind: KindSpecial, lo: RegVCCLo, n: 1}
-	VCCHi  = Operand{kind: KindSpecial, lo: RegVCCHi, n: 1}
-	EXECLo = Operand{kind: KindSpecial, lo: RegEXECLo, n: 1}
-	EXECHi = Operand{kind: KindSpecial, lo: RegEXECHi, n: 1}
-	M0     = Operand{kind: KindSpecial, lo: RegM0, n: 1}
-	Null   = Operand{kind: KindSpecial, lo: RegNull, n: 1}
-	SCC    = Operand{kind: KindSpecial, lo: RegSCC, n: 1}
+	VCCLo  = Operand{RegVCCLo, 0, operandTraits{kind: KindSpecial, n: 1}}
+	VCCHi  = Operand{RegVCCHi, 0, operandTraits{kind: KindSpecial, n: 1}}
+	EXECLo = Operand{RegEXECLo, 0, operandTraits{kind: KindSpecial, n: 1}}
+	EXECHi = Operand{RegEXECHi, 0, operandTraits{kind: KindSpecial, n: 1}}
+	M0     = Operand{RegM0, 0, operandTraits{kind: KindSpecial, n: 1}}
+	Null   = Operand{RegNull, 0, operandTraits{kind: KindSpecial, n: 1}}
+	SCC    = Operand{RegSCC, 0, operandTraits{kind: KindSpecial, n: 1}}
 )
 
 // VCC returns vcc_lo for wave32 and vcc for wave64.
@@ -79,7 +84,7 @@ func VGPR(n int) Operand { return VGPRs(n, 1) }
 
 // VGPRs returns a range of vector registers.
 func VGPRs(first, count int) Operand {
-	return Operand{kind: KindVGPR, lo: uint32(first), n: uint8(count)}
+	return Operand{uint32(first), 0, operandTraits{kind: KindVGPR, n: uint8(count)}}
 }
 
 // SGPR returns one scalar register. Numbers from RegVCCLo up give the special registers.
@@ -87,7 +92,7 @@ func SGPR(n int) Operand { return SGPRs(n, 1) }
 
 // SGPRs returns a range of scalar registers. Numbers from RegVCCLo up give the special registers.
 func SGPRs(first, count int) Operand {
-	o := Operand{kind: KindSGPR, lo: uint32(first), n: uint8(count)}
+	o := Operand{uint32(first), 0, operandTraits{kind: KindSGPR, n: uint8(count)}}
 	if first >= NumSGPRs {
 		o.kind = KindSpecial
 	}
@@ -97,7 +102,7 @@ func SGPRs(first, count int) Operand {
 // Const returns a constant, given the bits of its value in the operand's type. A narrow value may be zero-extended or
 // sign-extended. The encoder makes it an inline constant if it can, and else a literal.
 func Const(bits uint64) Operand {
-	return Operand{kind: KindConst, lo: uint32(bits), hi: uint32(bits >> 32)}
+	return Operand{uint32(bits), uint32(bits >> 32), operandTraits{kind: KindConst}}
 }
 
 // Int returns an integer constant, or the value of an immediate field.

@@ -118,9 +118,10 @@ func only(pos int32) interval { return interval{pos, pos + 1} }
 // A timetable records which cells are taken at which positions. It is a tree over positions, eight children
 // to a node, whose nodes are sets of cells: one logarithmic query finds every cell that is free throughout an interval.
 type timetable struct {
-	words, used int        // in a node, and how many of them have anything
-	levels      []int      // where each level's nodes start, from the leaves up
-	slots       []timeSlot // by node, then word
+	nodes  int        // in a tree; each 64 cells have their own
+	used   int        // how many trees have anything
+	levels []int      // where each level's nodes start, from the leaves up
+	slots  []timeSlot // by tree, then node
 }
 
 // A timeSlot holds 64 cells of a node: those taken at all of its positions, and those taken at any.
@@ -132,37 +133,37 @@ const (
 )
 
 func (t *timetable) reset(positions, cells int32) {
-	t.words, t.used, t.levels = int(cells+63)/64, 0, t.levels[:0]
-	nodes := 0
+	t.nodes, t.used, t.levels = 0, 0, t.levels[:0]
 	for last := int(positions); last > 0; last >>= fanBits {
-		t.levels = append(t.levels, nodes)
-		nodes += last + 1
+		t.levels = append(t.levels, t.nodes)
+		t.nodes += last + 1
 	}
-	t.slots = zeroed(t.slots, nodes*t.words)
+	t.slots = zeroed(t.slots, t.nodes*(int(cells+63)/64))
 }
 
 // take marks one value's cells, which never straddle a word.
 func (t *timetable) take(during interval, cell, size int32) {
 	word, mask := int(cell>>6), uint64(2*size-1)<<(cell&63)
-	if word >= t.words {
+	if word*t.nodes >= len(t.slots) {
 		return
 	}
 	t.used = max(t.used, word+1)
-	l, r := int(during.start), int(during.end)
-	first, last := l, r-1
-	fill := func(from, to int) {
-		for n := from; n < to; n++ {
-			s := &t.slots[n*t.words+word]
-			s.always, s.ever = s.always|mask, s.ever|mask
+	fill := func(nodes []timeSlot) {
+		for i := range nodes {
+			nodes[i].always |= mask
+			nodes[i].ever |= mask
 		}
 	}
+	l, r := int(during.start), int(during.end)
+	first, last := l, r-1
 	for _, level := range t.levels {
-		t.slots[(level+first)*t.words+word].ever |= mask
-		t.slots[(level+last)*t.words+word].ever |= mask
+		nodes := t.slots[word*t.nodes+level:]
+		nodes[first].ever |= mask
+		nodes[last].ever |= mask
 		if l < r {
 			up, down := wholeNodes(l, r)
-			fill(level+l, level+up)
-			fill(level+down, level+r)
+			fill(nodes[l:up])
+			fill(nodes[down:r])
 			l, r = up>>fanBits, down>>fanBits
 		}
 		first, last = first>>fanBits, last>>fanBits
@@ -177,26 +178,28 @@ func wholeNodes(l, r int) (from, to int) {
 
 // collect adds to taken the cells that are taken anywhere in an interval.
 func (t *timetable) collect(during interval, taken *cellSet) {
-	l, r := int(during.start), int(during.end)
-	first, last, found := l, r-1, taken[:t.used]
-	scan := func(from, to int) {
-		for n := from; n < to; n++ {
-			for w, s := range t.slots[n*t.words:][:len(found)] {
-				found[w] |= s.ever
-			}
-		}
+	for word := range t.used {
+		taken[word] |= t.takenIn(t.slots[word*t.nodes:], during)
 	}
+}
+
+func (t *timetable) takenIn(tree []timeSlot, during interval) (found uint64) {
+	l, r := int(during.start), int(during.end)
+	first, last := l, r-1
 	for _, level := range t.levels {
-		x, y := t.slots[(level+first)*t.words:][:len(found)], t.slots[(level+last)*t.words:][:len(found)]
-		for w := range found {
-			found[w] |= x[w].always | y[w].always
-		}
+		nodes := tree[level:]
+		found |= nodes[first].always | nodes[last].always
 		if l < r {
 			up, down := wholeNodes(l, r)
-			scan(level+l, level+up)
-			scan(level+down, level+r)
+			for _, n := range nodes[l:up] {
+				found |= n.ever
+			}
+			for _, n := range nodes[down:r] {
+				found |= n.ever
+			}
 			l, r = up>>fanBits, down>>fanBits
 		}
 		first, last = first>>fanBits, last>>fanBits
 	}
+	return found
 }

@@ -291,7 +291,10 @@ func (c *code) extractInst(id Inst, depth int32, reached bool) error {
 
 func (c *code) extractOperand(id Operand, siblings, depth int32, reached bool) error {
 	d := &c.fn.operands[id]
-	op := operand{id: id, inst: count(c.insts), fixed: none, partner: none, link: d.link, def: d.def, early: d.early, slow: d.slow}
+	c.operands = append(c.operands, operand{})
+	op := &c.operands[len(c.operands)-1] // filled in place: copying a struct just written by parts stalls the processor
+	op.id, op.inst, op.fixed, op.partner = id, count(c.insts), none, none
+	op.link, op.def, op.early, op.slow = d.link, d.def, d.early, d.slow
 	written := c.positions + 1
 	if op.early && !op.tied() {
 		written--
@@ -326,7 +329,7 @@ func (c *code) extractOperand(id Operand, siblings, depth int32, reached bool) e
 		op.align = op.width
 	}
 	if d.fixed != noReg {
-		if op.fixed = c.cellOf(d.fixed); !c.canFix(&op, d.fixed) {
+		if op.fixed = c.cellOf(d.fixed); !c.canFix(op, d.fixed) {
 			return malformed("operand %d cannot be fixed at %v", id, d.fixed)
 		}
 	}
@@ -341,9 +344,8 @@ func (c *code) extractOperand(id Operand, siblings, depth int32, reached bool) e
 			return malformed("tied operands %d and %d are fixed apart", id, d.use)
 		}
 		op.fixed = max(op.fixed, use.fixed)
-		use.link, use.partner, use.fixed, use.early = tieLink, count(c.operands), op.fixed, op.early
+		use.link, use.partner, use.fixed, use.early = tieLink, count(c.operands)-1, op.fixed, op.early
 	}
-	c.operands = append(c.operands, op)
 	return nil
 }
 

@@ -32,10 +32,13 @@ func (w word) value() mir.Value { return mir.Value(w.n) }
 // A val is one word or two, as an instruction reads them. A Bool is a lane mask, whether it is
 // uniform or not, and its bits for inactive lanes are undefined.
 type val struct {
-	lo, hi          word
-	wide            bool
-	neg, negHi, abs bool
+	lo, hi word
+	wide   bool
+	modifiers
 }
+
+// modifiers are apart because Go keeps a struct in registers only if it has at most four fields.
+type modifiers struct{ neg, negHi, abs bool }
 
 func imm(bits uint32) val { return val{lo: word{kind: constant, n: bits}} }
 

@@ -128,8 +128,8 @@ func (f *Func) newInst(raw *isa.Inst, note mir.Note) *Inst {
 	}
 	in := &f.pages[f.stored/pageSize][f.stored%pageSize]
 	f.stored++
-	*in = Inst{Note: note}
-	in.Inst = *raw
+	*in = Inst{}
+	in.Inst, in.Note = *raw, note
 	return in
 }
 
@@ -151,7 +151,7 @@ func (f *Func) Add(raw *isa.Inst, note mir.Note) *Inst {
 	return in
 }
 
-func (f *Func) execSpan() span { return spanOf(isa.EXEC(f.Mode.Wave)) }
+func (f *Func) execSpan() span { return span{isa.RegEXECLo, isa.RegEXECLo + reg(f.Mode.Wave>>5)} }
 
 func (f *Func) findRegisters(in *Inst) {
 	in.numReads, in.numWrites = 0, 0

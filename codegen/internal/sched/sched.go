@@ -29,7 +29,7 @@ type Scheduler struct {
 	graph
 	parity
 
-	byRank      []int32  // nodes, most urgent first
+	byRank      []int64  // nodes, most urgent first; the high half is where each is due
 	ready       []uint64 // by rank
 	first       int32    // the most urgent rank not yet issued
 	frontier    int32    // the first node, in source order, not yet issued
@@ -111,14 +111,15 @@ func (s *Scheduler) schedule(insts []mir.Inst) {
 
 // rank sorts the nodes by urgency. Every node ranks after those that it depends on.
 func (s *Scheduler) rank() {
-	s.byRank = s.byRank[:0]
+	s.byRank = mir.Room(s.byRank, len(s.nodes))
 	for n := range s.nodes {
-		s.byRank = append(s.byRank, int32(n))
+		s.byRank = append(s.byRank, int64(s.nodes[n].due)<<32|int64(n))
 	}
-	slices.SortFunc(s.byRank, func(a, b int32) int { return cmp.Or(cmp.Compare(s.nodes[a].due, s.nodes[b].due), cmp.Compare(a, b)) })
+	slices.Sort(s.byRank)
 	s.ready = mir.Zeroed(s.ready, len(s.nodes)/64+1)
-	for rank, n := range s.byRank {
-		if s.nodes[n].rank = int32(rank); s.nodes[n].waiting == 0 {
+	for rank, key := range s.byRank {
+		node := &s.nodes[int32(key)]
+		if node.rank = int32(rank); node.waiting == 0 {
 			s.ready[rank/64] |= 1 << (rank % 64)
 		}
 	}
@@ -129,7 +130,7 @@ func (s *Scheduler) candidates(yield func(int32) bool) {
 	from := int(s.first / 64)
 	for w := from; w < min(from+window, len(s.ready)); w++ {
 		for word := s.ready[w]; word != 0; word &= word - 1 {
-			if !yield(s.byRank[64*w+bits.TrailingZeros64(word)]) {
+			if !yield(int32(s.byRank[64*w+bits.TrailingZeros64(word)])) {
 				return
 			}
 		}
@@ -198,7 +199,7 @@ func (s *Scheduler) take(n int32) {
 	for int(s.frontier) < len(s.nodes) && s.nodes[s.frontier].issued {
 		s.frontier++
 	}
-	for int(s.first) < len(s.nodes) && s.nodes[s.byRank[s.first]].issued {
+	for int(s.first) < len(s.nodes) && s.nodes[int32(s.byRank[s.first])].issued {
 		s.first++
 	}
 }

@@ -67,8 +67,8 @@ func BinaryOp(text string) Op { return findOp(text, Mul, OrOr) }
 func unaryOp(text string) Op { return findOp(text, Neg, Address) }
 
 func findOp(text string, first, last Op) Op {
-	for op := first; op <= last; op++ {
-		if operators[op].text == text {
+	for op := first; op <= last && text != ""; op++ {
+		if spelling := operators[op].text; spelling[0] == text[0] && spelling == text {
 			return op
 		}
 	}
