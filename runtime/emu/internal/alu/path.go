@@ -26,12 +26,11 @@ func (p Path) String() string {
 
 func (p Path) set() simd.Set { return simd.Set(p - Portable) }
 
-// Paths lists the paths that this machine can take, slowest first. AVX512 has yet to be tested on
-// hardware, so it is among them only if KRN_SIMD asks for it.
+// Paths lists the paths that this machine can take, slowest first.
 func Paths() []Path {
 	paths := []Path{Reference}
 	for _, p := range [...]Path{Portable, AVX2, AVX512} {
-		if p.set().Available() && (p != AVX512 || os.Getenv("KRN_SIMD") == p.String()) {
+		if p.set().Available() {
 			paths = append(paths, p)
 		}
 	}
