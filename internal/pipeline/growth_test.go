@@ -1,0 +1,84 @@
+package pipeline_test
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+const short, long = 2000, 20000 // statements
+
+var shapes = [...]string{"straight", "guarded"}
+
+// A cost is what compiling took, in all.
+type cost struct {
+	time  time.Duration
+	bytes uint64
+}
+
+// add compiles src as a new process would. A short kernel would otherwise find the buffers and pages of the last run,
+// which the collector takes from a long one.
+func (c *cost) add(tb testing.TB, src []byte) {
+	tb.Helper()
+	runtime.GC()
+	debug.FreeOSMemory() // a second collection, which empties the pools
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	start := time.Now()
+	compile(tb, "long.krn", src)
+	c.time += time.Since(start)
+	runtime.ReadMemStats(&after)
+	c.bytes += after.TotalAlloc - before.TotalAlloc
+}
+
+// BenchmarkGrowth compiles a short kernel and one ten times as long in turn.
+func BenchmarkGrowth(b *testing.B) {
+	for _, shape := range shapes {
+		b.Run(shape, func(b *testing.B) {
+			var small, large cost
+			for b.Loop() {
+				small.add(b, longKernel(short, shape == "guarded"))
+				large.add(b, longKernel(long, shape == "guarded"))
+			}
+			b.ReportMetric(float64(large.time)/float64(b.N), "ns/op")
+			b.ReportMetric(float64(large.bytes)/float64(b.N)/1e6, "MB/op")
+			b.ReportMetric(float64(large.time)/float64(small.time), "x-time")
+			b.ReportMetric(float64(large.bytes)/float64(small.bytes), "x-bytes")
+		})
+	}
+}
+
+func TestMemoryGrowsLinearly(t *testing.T) {
+	for _, shape := range shapes {
+		var small, large cost
+		small.add(t, longKernel(short, shape == "guarded"))
+		large.add(t, longKernel(long, shape == "guarded"))
+		assert.LessOrEqual(t, large.bytes, 13*small.bytes, shape)
+	}
+}
+
+// longKernel stirs 150 live values, with each statement under its own if when guarded.
+func longKernel(statements int, guarded bool) []byte {
+	const live = 150
+	var src strings.Builder
+	src.WriteString("@workgroup(64)\nkernel long(data: *u32) {\nlet mine = data + global_id.x * 150;\n")
+	for i := range live {
+		fmt.Fprintf(&src, "var x%d = mine[%[1]d];\n", i)
+	}
+	for n := range statements {
+		step := fmt.Sprintf("x%d = x%[1]d * 5 + (x%d >> 3);", n%live, (n*7+67)%live)
+		if guarded {
+			step = fmt.Sprintf("if x%d > %d { %s mine[%d] = x%d; }", (n*13+1)%live, n, step, n%live, n%live)
+		}
+		src.WriteString(step + "\n")
+	}
+	for i := range live {
+		fmt.Fprintf(&src, "mine[%d] = x%[1]d;\n", i)
+	}
+	return []byte(src.String() + "}\n")
+}
