@@ -26,7 +26,8 @@ type guard struct {
 }
 
 func (s *Selector) canFlatten(v ir.Value) bool {
-	k, cost, loads := s.k, 0, false
+	k, cost := s.k, 0
+	var loadsNear, loadsFar, stores bool
 	for at := v + 1; at < k.End(v); at++ {
 		switch op := k.Op(at); op {
 		case ir.Else, ir.Result:
@@ -37,10 +38,15 @@ func (s *Selector) canFlatten(v ir.Value) bool {
 			if s.isScalarLoad(at) || s.facts.Uniform(at) && k.Op(results) != ir.Else && k.Op(results) != ir.End {
 				return false
 			}
-			loads = true
+			if k.Access(at).Space == ir.Shared {
+				loadsNear = true
+			} else {
+				loadsFar = true
+			}
 		case ir.FDiv:
 			cost += divisionCost
 		case ir.Store:
+			stores = true
 		default:
 			if !worksOnItsOwnLane(op) {
 				return false
@@ -50,7 +56,8 @@ func (s *Selector) canFlatten(v ir.Value) bool {
 			return false
 		}
 	}
-	return loads
+	// Updates of shared memory, as in a tree of sums, wait for each other anyway, and most waves can skip them.
+	return loadsFar || loadsNear && !stores
 }
 
 func worksOnItsOwnLane(op ir.Op) bool {
