@@ -63,6 +63,9 @@ func (b *Builder) foldProduct(t Type, x, y, addend Value) Value {
 		}
 		return b.Op(FMA, x, y, addend)
 	}
+	if c, ok := k.constant(x); ok && math.Abs(t.float(c)) == 1 { // then y is a constant too
+		x, y = y, x
+	}
 	switch c, isConst := k.constant(y); {
 	case addend != 0 && k.isConst(addend, t.signBit()):
 		return b.Op(FMul, x, y)

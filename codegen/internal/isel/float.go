@@ -95,6 +95,9 @@ func (s *Selector) float(v ir.Value) val {
 		}
 		return s.alu(floatOp{isa.VSubF16, isa.VSubF32}.of(t), srcs[0], srcs[1].negated())
 	}
+	if op == ir.FMA && t == ir.B32 {
+		srcs[2] = s.negatedProduct(args[2], srcs[2])
+	}
 	if op == ir.FMA || op == ir.FMul {
 		moveSignToConstant(t, &srcs[0], &srcs[1])
 	}
@@ -102,6 +105,18 @@ func (s *Selector) float(v ir.Value) val {
 		return s.unexpected(v)
 	}
 	return s.alu(floatOps[op].of(t), srcs...)
+}
+
+// negatedProduct returns an addend -(x * c) as x * -c, since only a plain addend can be accumulated onto.
+func (s *Selector) negatedProduct(v ir.Value, addend val) val {
+	if !s.absorbs(v, ir.FNeg) || !s.absorbs(s.arg(v, 0), ir.FMul) {
+		return addend
+	}
+	x, y := s.operands(s.arg(v, 0))
+	if c, ok := s.constant(y); ok {
+		return s.alu(isa.VMulF32, s.floatSource(x), imm(uint32(c)^1<<31))
+	}
+	return addend
 }
 
 // moveSignToConstant drops the modifier from a product's factor where the other can take it.

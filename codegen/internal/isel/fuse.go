@@ -3,6 +3,7 @@ package isel
 // This file finds pairs and triples of operations that one instruction does.
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/krnlang/krn/ir"
@@ -128,7 +129,7 @@ func (s *Selector) fuseAdd(v ir.Value) (val, bool) {
 	for _, o := range s.orders(v) {
 		switch addend := s.loc(o[1]); {
 		case s.absorbs(o[0], ir.PopCount):
-			return s.alu(isa.VBcntU32B32, s.loc(s.arg(o[0], 0)), addend), true
+			return s.countBits(s.arg(o[0], 0), addend), true
 		case s.absorbs(o[0], ir.Mul):
 			a, b := s.loc(s.arg(o[0], 0)), s.loc(s.arg(o[0], 1))
 			if narrow := s.mul24(o[0]); narrow.mad != 0 && s.fits(a, b, addend) {
@@ -140,6 +141,28 @@ func (s *Selector) fuseAdd(v ir.Value) (val, bool) {
 		}
 	}
 	return val{}, false
+}
+
+// countBits returns the number of bits set in v, plus addend. Counting those of a ballot below one's own
+// lane, as a compaction does, is one instruction.
+func (s *Selector) countBits(v ir.Value, addend val) val {
+	if s.k.Op(v) == ir.And && s.wave == 32 {
+		for _, o := range s.orders(v) {
+			if s.isLowerLanes(o[0]) {
+				return s.alu(isa.VMbcntLoU32B32, s.loc(o[1]), addend)
+			}
+		}
+	}
+	return s.alu(isa.VBcntU32B32, s.loc(v), addend)
+}
+
+// isLowerLanes matches (1 << lane_id) - 1.
+func (s *Selector) isLowerLanes(v ir.Value) bool {
+	if s.k.Op(v) != ir.Add || !s.isConst(s.arg(v, 1), math.MaxUint32) {
+		return false
+	}
+	bit := s.arg(v, 0)
+	return s.k.Op(bit) == ir.Shl && s.isConst(s.arg(bit, 0), 1) && s.k.Op(s.arg(bit, 1)) == ir.LaneID
 }
 
 // bitField matches (x >> offset) & ones, and (x << a) >> b.

@@ -85,7 +85,7 @@ func (s *Selector) integer(v ir.Value) val {
 	case op == ir.PopCount && scalar:
 		return s.alu(isa.SBcnt1I32B32, x)
 	case op == ir.PopCount:
-		return s.alu(isa.VBcntU32B32, x, imm(0))
+		return s.countBits(args[0], imm(0))
 	case op == ir.RotR && scalar:
 		return s.alu(isa.SLshrB64, pair(x, x), s.modulo(args[1], 32)).low()
 	case op == ir.RotR:

@@ -93,6 +93,9 @@ func (s *Selector) reset(f *mir.Func, k *ir.Kernel, target isa.Target) {
 }
 
 func (s *Selector) instruction(v ir.Value) {
+	if v == s.lane.made {
+		s.locs[s.lane.value] = s.laneID()
+	}
 	switch s.k.Op(v) {
 	case ir.If:
 		if s.flattens && s.canFlatten(v) {

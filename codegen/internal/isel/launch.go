@@ -21,7 +21,32 @@ const (
 type entry struct {
 	localIDs word
 	groupIDs [3]word
+	lane     laneUses
 	args     []word // of the kernarg segment; a constant marks one that is wanted but not yet loaded
+}
+
+// laneUses says where the lane's number is needed. It is made from nothing, so it can wait until then, and takes
+// no register through the loop that usually comes first.
+type laneUses struct {
+	value, first, last ir.Value
+	made               ir.Value // the instruction before which it is
+}
+
+// placeLaneID finds the latest place outside all loops that every use comes after.
+func (s *Selector) placeLaneID() {
+	k, l := s.k, &s.lane
+	for l.made = l.value; l.made < l.first; l.made++ {
+		op := k.Op(l.made)
+		if op != ir.If && op != ir.Loop && op != ir.Scope {
+			continue
+		}
+		switch end := k.End(l.made); {
+		case end < l.first:
+			l.made = end
+		case op == ir.Loop || l.last >= end || op == ir.If && l.last >= k.Else(l.made):
+			return
+		}
+	}
 }
 
 // gridWord returns where the hidden arguments start, the numbers of workgroups first.
@@ -133,7 +158,7 @@ func (s *Selector) launchValue(v ir.Value) val {
 	case ir.LocalID:
 		return s.localID(val{lo: s.localIDs}, n)
 	case ir.LaneID:
-		return s.laneID()
+		return val{} // until s.lane.made
 	case ir.Address:
 		return s.address(ir.ObjectID(n))
 	}

@@ -3,6 +3,7 @@ package isel
 // This file finds, before selection, what a forward walk would learn too late.
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/krnlang/krn/codegen/internal/mir"
@@ -33,11 +34,17 @@ func (r *valueInfo) leaky() bool { return r.leak < r.depth }
 
 func (s *Selector) survey() {
 	k := s.k
+	s.lane = laneUses{}
 	for v := ir.Value(1); v < k.Limit(); v++ {
 		info := &s.info[v]
+		if k.Op(v) == ir.LaneID {
+			s.lane.value = v
+		}
 		info.perGroup = k.Op(v) == ir.GroupID
 		for _, a := range k.Args(v) {
-			s.info[a].uses++
+			if s.info[a].uses++; a == s.lane.value {
+				s.lane.first, s.lane.last = cmp.Or(s.lane.first, v), v
+			}
 			info.perGroup = info.perGroup || s.info[a].perGroup
 			info.vector = info.vector || s.info[a].vector
 		}
@@ -65,6 +72,7 @@ func (s *Selector) survey() {
 		}
 	}
 	s.surveyExits()
+	s.placeLaneID()
 }
 
 func (s *Selector) surveyResult(v ir.Value) {
@@ -127,9 +135,9 @@ func (s *Selector) leavesLanesWaiting(exit ir.Value) bool {
 }
 
 // carryOf matches a+b < a, which is the carry of the sum, or its opposite.
-func (s *Selector) carryOf(cmp ir.Value) (sum ir.Value, negated, ok bool) {
-	x, y := s.operands(cmp)
-	cond := ir.Cond(s.k.Imm(cmp))
+func (s *Selector) carryOf(test ir.Value) (sum ir.Value, negated, ok bool) {
+	x, y := s.operands(test)
+	cond := ir.Cond(s.k.Imm(test))
 	for range 2 {
 		if s.k.Op(x) == ir.Add && (s.arg(x, 0) == y || s.arg(x, 1) == y) {
 			return x, cond != ir.Less, cond == ir.Less || cond == ir.Greater|ir.Equal

@@ -38,12 +38,6 @@ type link struct {
 	data       bool
 }
 
-// An aliasHistory is the last write to an alias set and the reads since. Nodes count from 1 here.
-type aliasHistory struct {
-	write int32
-	reads int32 // a list of links
-}
-
 // A turn ties a loop's parameter to its next value. That is made only after the parameter's readers
 // that came before it, so that one register can serve both.
 type turn struct {
@@ -144,7 +138,7 @@ func (s *Scheduler) add(n int32, in *mir.Inst) {
 		s.clearHistory(n)
 		s.fence = n + 1
 	case note.Role >= mir.Access && note.Set != mir.ReadOnly:
-		s.orderAccess(n, note.Set, note.Role == mir.Access && in.Op.Is(isa.Load))
+		s.orderAccess(n, note.Set, s.footprint(in), note.Role == mir.Access && in.Op.Is(isa.Load))
 	}
 }
 
@@ -183,44 +177,6 @@ func lead(load *mir.Inst) int32 {
 		return cachedLead
 	}
 	return globalLead
-}
-
-func (g *graph) orderAccess(n int32, set mir.AliasSet, onlyReads bool) {
-	for int(set) >= len(g.history) {
-		g.history = append(g.history, aliasHistory{})
-	}
-	h := &g.history[set]
-	if *h == (aliasHistory{}) {
-		g.touched = append(g.touched, set)
-	}
-	g.depend(n, g.fence, false)
-	if onlyReads {
-		g.depend(n, h.write, false)
-		g.push(&h.reads, n+1, false)
-		return
-	}
-	g.followAll(n, h)
-	h.write = n + 1
-}
-
-// followAll makes n wait for the accesses in h, and empties h.
-func (g *graph) followAll(n int32, h *aliasHistory) {
-	g.depend(n, h.write, false)
-	for e := h.reads; e != 0; e = g.links[e].next {
-		g.depend(n, g.links[e].node, false)
-	}
-	*h = aliasHistory{}
-}
-
-// clearHistory forgets all accesses, after making n wait for them unless it is -1.
-func (g *graph) clearHistory(n int32) {
-	for _, set := range g.touched {
-		if n >= 0 {
-			g.followAll(n, &g.history[set])
-		}
-		g.history[set] = aliasHistory{}
-	}
-	g.touched = g.touched[:0]
 }
 
 // forget clears what build recorded by value.
