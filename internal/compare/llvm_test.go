@@ -47,12 +47,12 @@ var columns = []column{
 	{"cycles, our IR", "%.2f", func(c contest) float64 { return ratio(c.ours.cycles, c.exported.cycles) }},
 	{"work, our IR", "%.2f", func(c contest) float64 { return ratio(c.ours.work, c.exported.work) }},
 	{"krn, ms", "%.1f", func(c contest) float64 { return c.ourTime.Seconds() * 1000 }},
-	{"times faster", "%.0f", func(c contest) float64 { return ratio(int64(c.clangTime), int64(c.ourTime)) }},
+	{"times faster", "%.1f", func(c contest) float64 { return ratio(int64(c.clangTime), int64(c.ourTime)) }},
 }
 
 func TestAgainstLLVM(t *testing.T) {
 	if !*withLLVM {
-		t.Skip("this takes a minute and rewrites the manual: ask for it with -llvm")
+		t.Skip("this takes two minutes and rewrites the manual: ask for it with -llvm")
 	}
 	command := filepath.Join(t.TempDir(), "krn")
 	run(t, "go", "build", "-o", command, filepath.Join(cases.Root(), "cmd", "krn"))
@@ -108,7 +108,7 @@ func geomean(contests []contest, of func(contest) float64) float64 {
 	return math.Exp(sum / float64(len(contests)))
 }
 
-func table(contests, others []contest) string {
+func table(groups ...[]contest) string {
 	var out strings.Builder
 	row := func(name string, cell func(column) string) {
 		out.WriteString("| " + name)
@@ -119,14 +119,12 @@ func table(contests, others []contest) string {
 	}
 	row("kernel", func(c column) string { return c.title })
 	row("---", func(column) string { return "--:" })
-	rows := func(contests []contest) {
+	for _, contests := range groups {
 		for _, result := range contests {
 			row(result.name, func(c column) string { return fmt.Sprintf(c.format, c.of(result)) })
 		}
+		row("**geomean**", func(c column) string { return fmt.Sprintf("**"+c.format+"**", geomean(contests, c.of)) })
 	}
-	rows(contests)
-	row("**geomean**", func(c column) string { return fmt.Sprintf("**"+c.format+"**", geomean(contests, c.of)) })
-	rows(others)
 	return out.String()
 }
 

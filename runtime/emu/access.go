@@ -4,7 +4,6 @@ package emu
 // one space. What is particular to a space is in global.go and local.go; scalar and buffer instructions are in resource.go.
 
 import (
-	"iter"
 	"math/bits"
 
 	"github.com/krnlang/krn/isa"
@@ -116,16 +115,9 @@ type access struct {
 
 func (a *access) words() int { return (a.Size + 3) / 4 }
 
-func eachLane(lanes uint64) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for ; lanes != 0 && yield(bits.TrailingZeros64(lanes)); lanes &= lanes - 1 {
-		}
-	}
-}
-
 // find returns the first lane whose offset passes a test, or -1.
 func (a *access) find(test func(offset uint32) bool) int {
-	for lane := range eachLane(a.Lanes) {
+	for lane := range alu.EachLane(a.Lanes) {
 		if test(a.Offsets[lane]) {
 			return lane
 		}

@@ -4,6 +4,7 @@ package emu
 
 import (
 	"github.com/krnlang/krn/isa"
+	"github.com/krnlang/krn/runtime/emu/internal/alu"
 	"github.com/krnlang/krn/runtime/emu/internal/race"
 )
 
@@ -86,7 +87,7 @@ func (w *wave) relation(other race.Origin) string {
 
 // changesNothing reports whether a store finds its values in memory already.
 func (a *access) changesNothing(mem []byte) bool {
-	for lane := range eachLane(a.Lanes) {
+	for lane := range alu.EachLane(a.Lanes) {
 		for i, old := range mem[a.Offsets[lane]-a.Min:][:a.Size] {
 			if old != byte(a.regs.V(a.reg + i/4)[lane]>>(i%4*8)) {
 				return false

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/krnlang/krn/isa/hsaco"
+	"github.com/krnlang/krn/runtime/emu/internal/alu"
 	"github.com/krnlang/krn/runtime/emu/internal/race"
 	"github.com/krnlang/krn/runtime/emu/internal/record"
 )
@@ -158,7 +159,7 @@ func (w *wave) locate(a *access) *buffer {
 	if b := worker.buffer(first); b != nil && b.holds(a.op, first-b.addr, uint64(a.Max-a.Min)+size, writes) {
 		return b
 	}
-	for lane := range eachLane(a.Lanes) {
+	for lane := range alu.EachLane(a.Lanes) {
 		addr := a.base + uint64(a.Offsets[lane])
 		if b := worker.buffer(addr); b == nil || !b.holds(a.op, addr-b.addr, size, writes) {
 			w.failAddress(a, lane, b, addr)
@@ -239,7 +240,7 @@ func (w *wave) checkStored(a *access, b *buffer, from uint64) {
 			element = nil // it may hold anything
 		}
 	}
-	for lane := range eachLane(some) {
+	for lane := range alu.EachLane(some) {
 		all := uint64(1)<<a.Size - 1
 		undefined := poisonOf(a.regs, a.reg, a.words(), lane) & all
 		switch {
@@ -262,7 +263,7 @@ func (w *wave) checkStored(a *access, b *buffer, from uint64) {
 
 // onlyPadding reports whether some bytes, given by their bits from an offset in an array of a type, are all padding.
 func onlyPadding(element *hsaco.Type, offset, bytes uint64) bool {
-	for i := range eachLane(bytes) {
+	for i := range alu.EachLane(bytes) {
 		if !isPadding(element, int((offset+uint64(i))%uint64(max(element.Size(), 1)))) {
 			return false
 		}

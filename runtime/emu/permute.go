@@ -25,7 +25,7 @@ func (k *kernel) permuter(i int) func(*wave) {
 		poisoned, unknown := w.Poison(src), w.Poison(index)[0]&lanes
 		var poison alu.Poison
 		clear(out)
-		for lane := range eachLane(lanes) {
+		for lane := range alu.EachLane(lanes) {
 			other := int((indices[lane] + offset) >> 2)
 			if swizzles {
 				other = swizzle(lane&31, int(offset))

@@ -137,7 +137,7 @@ func (m *localMemory) flowExactly(w *wave, a *access) {
 	if clean && tainted&a.Lanes == 0 {
 		return
 	}
-	for lane := range eachLane(a.Lanes) {
+	for lane := range alu.EachLane(a.Lanes) {
 		at := base + a.Offsets[lane]
 		undefined := m.undefined(at, size)
 		switch first := a.reg; {

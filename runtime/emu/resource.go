@@ -160,7 +160,7 @@ func (w *wave) accessBuffer(op *memoryOp) {
 func (w *wave) accessRecords(a access, r resource, skip uint64) {
 	op, worker, all := a.op, w.worker, a.Lanes
 	scalarOffset, _ := salu.Read(w.Registers, &op.Inst.Inst, isa.SOffset)
-	for lane := range eachLane(all) {
+	for lane := range alu.EachLane(all) {
 		index, offset := uint64(flag(r.addsLane()))*uint64(lane), uint32(op.Offset)
 		if op.Flags&isa.IdxEn != 0 {
 			index += uint64(w.V(op.vaddr)[lane])
@@ -179,7 +179,7 @@ func (w *wave) accessRecords(a access, r resource, skip uint64) {
 	worker.access = a
 	w.accessFlat(&worker.access, worker.high, 0)
 	for word := 0; word < a.words() && op.result >= 0; word++ {
-		for lane := range eachLane(outside) {
+		for lane := range alu.EachLane(outside) {
 			a.regs.V(a.reg + word)[lane] = 0
 		}
 		a.regs.Define(a.reg+word, outside)
@@ -214,7 +214,7 @@ func (w *wave) accessFormatted(a *access, r resource) {
 		return first + channel/2, 16 * (channel%2 + int(flag(op.Op.Is(isa.D16Hi))))
 	}
 	if op.result < 0 {
-		for lane := range eachLane(a.Lanes) {
+		for lane := range alu.EachLane(a.Lanes) {
 			var values [4]uint32
 			for channel := range channels {
 				reg, shift := place(op.data[0], channel)
@@ -233,7 +233,7 @@ func (w *wave) accessFormatted(a *access, r resource) {
 	if op.result < 0 {
 		return
 	}
-	for lane := range eachLane(a.Lanes) {
+	for lane := range alu.EachLane(a.Lanes) {
 		for channel, value := range c.Unpack([4]uint32{staging.V(0)[lane], staging.V(1)[lane], staging.V(2)[lane], staging.V(3)[lane]}) {
 			staging.V(channel)[lane] = value
 		}

@@ -45,7 +45,7 @@ func (k *kernel) printer(i int) func(*wave) {
 	p := &prints[at]
 	return func(w *wave) {
 		var text []byte
-		for lane := range eachLane(w.Exec()) {
+		for lane := range alu.EachLane(w.Exec()) {
 			text = append(text[:0], p.Text[0]...)
 			for n, v := range p.Values {
 				text = append(w.appendValue(text, v, lane), p.Text[n+1]...)

@@ -126,7 +126,7 @@ func (p *part) evaluate(r *Registers, route *route, out *outcome) {
 		out.flags |= uint64(bit(l.Flag)) << lane
 	}
 	if p.clamp || p.omod != 0 {
-		for lane := range eachLane(route.written) {
+		for lane := range EachLane(route.written) {
 			out.values[lane] = p.Dst.Finish(r.Mode, out.values[lane], p.omod, p.clamp)
 		}
 	}
@@ -192,16 +192,16 @@ func (o *operand) scatter(r *Registers, lanes uint64, values *column) {
 		}
 	case width == 16:
 		at := 16 * o.halves[0]
-		for lane := range eachLane(lanes) {
+		for lane := range EachLane(lanes) {
 			low[lane] = low[lane]&^(0xffff<<at) | uint32(values[lane])<<at
 		}
 	case width == 64:
 		high := r.V(o.reg + 1)
-		for lane := range eachLane(lanes) {
+		for lane := range EachLane(lanes) {
 			low[lane], high[lane] = uint32(values[lane]), uint32(values[lane]>>32)
 		}
 	default:
-		for lane := range eachLane(lanes) {
+		for lane := range EachLane(lanes) {
 			low[lane] = uint32(values[lane])
 		}
 	}
@@ -210,7 +210,7 @@ func (o *operand) scatter(r *Registers, lanes uint64, values *column) {
 // quadSAD is v_mqsad_u32_u8: v_msad_u8 at four byte offsets, into four registers.
 func (p *part) quadSAD(r *Registers) {
 	l, single := p.context(r), silicon.Lookup("v_msad_u8")
-	for lane := range eachLane(r.Exec()) {
+	for lane := range EachLane(r.Exec()) {
 		var sums [4]uint32
 		for i := range sums {
 			addend := p.src[2].word(i)

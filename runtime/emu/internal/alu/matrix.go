@@ -46,7 +46,7 @@ func (p *part) checkRepeats(r *Registers) *Fault {
 				continue
 			}
 			undefined := r.Poison(n).Lanes()
-			for lane := range eachLane(r.all &^ (undefined | undefined<<rowLanes | (1<<rowLanes - 1))) {
+			for lane := range EachLane(r.all &^ (undefined | undefined<<rowLanes | (1<<rowLanes - 1))) {
 				if v[lane] != v[lane-rowLanes] {
 					return &Fault{Kind: WMMAHalves, Lane: lane, Reason: fmt.Sprintf(
 						"lanes %d and %d must hold the same part of matrix %s, but v%d is %#08x in one and %#08x in the other",

@@ -215,7 +215,7 @@ func eachUndefined(r *Registers, visit func(word *uint32, bits uint32)) {
 	for n := range r.VGPRs() {
 		poison := r.Poison(n)
 		p := planes{poison[0], poison[1], poison[2], poison[3]}
-		for lane := range eachLane(poison.Lanes()) {
+		for lane := range EachLane(poison.Lanes()) {
 			visit(&r.V(n)[lane], uint32(p.bits(lane)))
 		}
 	}

@@ -134,7 +134,7 @@ func (t *route) carry(lanes uint64) (to uint64) {
 	if !t.crosses || lanes == 0 {
 		return lanes
 	}
-	for lane := range eachLane(t.fetched) {
+	for lane := range EachLane(t.fetched) {
 		to |= lanes >> t.from[lane] & 1 << lane
 	}
 	return to

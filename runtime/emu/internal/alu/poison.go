@@ -225,7 +225,7 @@ func (p *part) probe(r *Registers, route *route, lanes uint64, src *[3]planes, r
 	var values [3]column
 	p.sources(r, route, &values)
 	l := p.context(r)
-	for lane := range eachLane(lanes) {
+	for lane := range EachLane(lanes) {
 		var known, unknown [3]uint64
 		var varying int
 		for i := range known {

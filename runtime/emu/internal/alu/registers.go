@@ -200,8 +200,8 @@ func (s *vgprSet) remove(n int)   { s[n>>6&3] &^= 1 << (n & 63) }
 
 func (s *vgprSet) meets(t *vgprSet) bool { return s[0]&t[0]|s[1]&t[1]|s[2]&t[2]|s[3]&t[3] != 0 }
 
-// eachLane yields the set bits of a mask, lowest first.
-func eachLane(mask uint64) iter.Seq[int] {
+// EachLane yields the set bits of a mask, lowest first.
+func EachLane(mask uint64) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for ; mask != 0 && yield(bits.TrailingZeros64(mask)); mask &= mask - 1 {
 		}

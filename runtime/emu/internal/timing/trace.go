@@ -4,10 +4,10 @@ package timing
 // and the cache lines that are touched. A step shrinks to four bytes.
 
 import (
-	"iter"
 	"math/bits"
 	"slices"
 
+	"github.com/krnlang/krn/runtime/emu/internal/alu"
 	"github.com/krnlang/krn/runtime/emu/internal/record"
 )
 
@@ -130,13 +130,6 @@ func halves(lanes uint64) int { return int(min(lanes>>32, 1)) + int(min(uint32(l
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
-func eachLane(lanes uint64) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for ; lanes != 0 && yield(bits.TrailingZeros64(lanes)); lanes &= lanes - 1 {
-		}
-	}
-}
-
 // bankCycles returns the cycles that an LDS access takes, and what it would take without conflicts. The banks serve as
 // many neighbouring lanes at a time as ask for 32 words. Lanes share a word, unless they are atomic.
 func bankCycles(a *record.Access, atomic bool) (took, least int) {
@@ -146,7 +139,7 @@ func bankCycles(a *record.Access, atomic bool) (took, least int) {
 	for first := 0; a.Lanes>>first != 0; first += width {
 		var depth [ldsBanks]uint8
 		deepest := uint8(0)
-		for lane := range eachLane(a.Lanes & ((1<<width - 1) << first)) {
+		for lane := range alu.EachLane(a.Lanes & ((1<<width - 1) << first)) {
 			unit := uint16((uint32(a.Base) + a.Offsets[lane]) >> shift)
 			bank := int(unit) & (width - 1)
 			if atomic || !slices.Contains(held[bank][:depth[bank]], unit) {
@@ -167,13 +160,13 @@ func (d *digester) coalesce(w *waveTrace, a *record.Access) (useful, repeats int
 	if a.Space == record.Scratch { // the hardware interleaves the lanes' words
 		size, mark = min(size, 4), private
 		for word := range uint64(ceilDiv(a.Size, 4)) {
-			for lane := range eachLane(a.Lanes) {
+			for lane := range alu.EachLane(a.Lanes) {
 				at := uint64(uint32(a.Base) + a.Offsets[lane])
 				starts = append(starts, ((at/4+word)*uint64(len(a.Offsets))+uint64(lane))*4+at%4)
 			}
 		}
 	} else {
-		for lane := range eachLane(a.Lanes) {
+		for lane := range alu.EachLane(a.Lanes) {
 			starts = append(starts, a.Base+uint64(a.Offsets[lane]))
 		}
 	}
