@@ -30,6 +30,7 @@ type node struct {
 	blockedUntil   int32 // it does not fit the budget until the frontier gets here
 	urgent         bool  // it is a load or feeds one
 	slow           bool  // and that load is from global memory
+	readsLDS       bool
 	issued         bool
 }
 
@@ -131,6 +132,7 @@ func (s *Scheduler) add(n int32, in *mir.Inst) {
 	}
 	if in.Op.Is(isa.Load) {
 		node.due, node.urgent, node.slow = n-lead(in), true, in.Op.Unit() == isa.UnitVMEM
+		node.readsLDS = in.Op.Unit() == isa.UnitDS
 	}
 	switch note := in.Note; {
 	case note.Role.OrdersMemory() || note.Role == mir.AtomicAccess && in.Op.Is(isa.Load):

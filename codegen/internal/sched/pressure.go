@@ -14,6 +14,7 @@ const (
 	arithmeticSlack            = 2
 	minLoadSlack, maxLoadSlack = 4, 8
 	loopSlack, smallLoop       = 32, 56 // a loop beyond that size has work of its own to overlap
+	largeLoopShare             = 8      // but may still take this part more
 )
 
 type lifetime struct {
@@ -68,7 +69,7 @@ func (s *Scheduler) budget(n int32) int32 {
 	slack := int32(arithmeticSlack)
 	switch {
 	case s.f.Blocks[s.block].Depth > 0:
-		slack = max(min(loopSlack, smallLoop-s.peak/2), maxLoadSlack)
+		slack = max(min(loopSlack, smallLoop-s.peak/2), maxLoadSlack, s.peak/2/largeLoopShare)
 	case s.nodes[n].slow:
 		slack = min(max(s.peak/5, minLoadSlack), maxLoadSlack) // two fifths, since the peak counts halves
 	}

@@ -19,6 +19,7 @@ const (
 	window        = 4  // words of the ready set that are searched
 	maxCandidates = 12 // that one step weighs
 	maxPartners   = 64 // that a dual issue is sought among
+	maxRunReach   = 8  // and one that continues a run; from further off it would leave stragglers holding registers
 	partnerDelay  = 16 // cycles that an instruction may wait for its partner
 )
 
@@ -140,14 +141,20 @@ func (s *Scheduler) candidates(yield func(int32) bool) {
 // pick returns the most urgent node that fits the budget and need not wait, or else the one that waits least.
 func (s *Scheduler) pick() int32 {
 	best, bestAt, weighed := s.frontier, int32(math.MaxInt32), 0
+	loadWaits := false // from LDS, for registers, which a later one may not take first
 	for n := range s.candidates {
 		node := &s.nodes[n]
+		if node.readsLDS && loadWaits {
+			continue
+		}
 		if node.blockedUntil > s.frontier {
+			loadWaits = loadWaits || node.readsLDS
 			continue
 		}
 		if at := max(node.readyAt, s.now); at < bestAt && s.fits(n) {
 			best, bestAt = n, at
 		}
+		loadWaits = loadWaits || node.readsLDS && node.blockedUntil > s.frontier
 		if weighed++; bestAt == s.now || weighed == maxCandidates {
 			break
 		}
@@ -173,9 +180,12 @@ func (s *Scheduler) partner(x *shape) int32 {
 }
 
 func (s *Scheduler) firstPartner(x *shape, least fit) int32 {
-	weighed := 0
+	weighed, reach := 0, maxPartners
+	if least == continuesRun {
+		reach = maxRunReach
+	}
 	for m := range s.candidates {
-		if weighed++; weighed > maxPartners {
+		if weighed++; weighed > reach {
 			break
 		}
 		if node := &s.nodes[m]; node.readyAt > s.now+partnerDelay || node.blockedUntil > s.frontier {
