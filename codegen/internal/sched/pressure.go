@@ -69,7 +69,8 @@ func (s *Scheduler) budget(n int32) int32 {
 	slack := int32(arithmeticSlack)
 	switch {
 	case s.f.Blocks[s.block].Depth > 0:
-		slack = max(min(loopSlack, smallLoop-s.peak/2), maxLoadSlack, s.peak/2/largeLoopShare)
+		spare := (s.ceiling - s.peak) / 2 // wide tuples pack badly, so a large loop leaves half of this
+		slack = max(min(loopSlack, smallLoop-s.peak/2), maxLoadSlack, min(s.peak/2/largeLoopShare, spare/2))
 	case s.nodes[n].slow:
 		slack = min(max(s.peak/5, minLoadSlack), maxLoadSlack) // two fifths, since the peak counts halves
 	}
