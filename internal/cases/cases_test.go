@@ -40,3 +40,9 @@ func TestFMA32RoundsOnce(t *testing.T) {
 	assert.Equal(t, exact, fma32(a, b, c))
 	assert.NotEqual(t, exact, float32(math.FMA(float64(a), float64(b), float64(c))))
 }
+
+func TestKnownAnswers(t *testing.T) {
+	key := wordsOf(fill(32, func(i int) byte { return byte(i) }))
+	assert.Equal(t, uint32(0xe4e7_f110), chachaBlock(key, 1, []uint32{0x0900_0000, 0x4a00_0000, 0})[0], "RFC 8439, section 2.3.2")
+	assert.Equal(t, uint32(0x6627_e8d5), philox4x32([4]uint32{}, 0)[0], "Random123")
+}

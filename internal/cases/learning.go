@@ -3,8 +3,12 @@
 package cases
 
 import (
+	"errors"
 	"math"
+	"math/cmplx"
 	"slices"
+
+	"github.com/krnlang/krn/runtime"
 )
 
 func attention(r random) Launch {
@@ -104,5 +108,87 @@ func q4Matvec(r random) Launch {
 			}
 			return sum
 		}), 0, 4e-6)
+	}}
+}
+
+func swiglu(r random) Launch {
+	const rows, cols = 96, 2824
+	x, out := fill(rows*2*cols, func(int) half { return toHalf(3 * r.NormFloat64()) }), repeat(rows*cols, toHalf(math.NaN()))
+	return Launch{cover([]int{cols / 8, rows}, 128), []any{int32(cols), x, out}, func() error {
+		// Half a unit of f16, normal or denormal, and a little for the f32 steps before it.
+		return near("out", widen(out), fill(rows*cols, func(i int) float64 {
+			row := x[i/cols*2*cols:]
+			gate, up := row[i%cols].float(), row[cols+i%cols].float()
+			return gate / (1 + math.Exp(-gate)) * up
+		}), halfRounding+4e-6, 0x1p-25)
+	}}
+}
+
+func rope(r random) Launch {
+	const tokens, heads, pairs = 96, 28, 64
+	log2Base, positions, x := float32(math.Log2(10_000)), r.ints(tokens, 0, 1024), r.normalHalves(tokens*heads*2*pairs)
+	old := slices.Clone(x)
+	return Launch{runtime.Groups(tokens).WithWorkgroup(16, 8), []any{int32(heads), log2Base, positions, x}, func() error {
+		want := widen(old)
+		for head := range tokens * heads {
+			v := want[head*2*pairs:]
+			for i := range pairs {
+				angle := float64(positions[head/heads]) * math.Exp2(-float64(i)/pairs*float64(log2Base))
+				turned := complex(v[i], v[pairs+i]) * cmplx.Rect(1, angle)
+				v[i], v[pairs+i] = real(turned), imag(turned)
+			}
+		}
+		// The absolute part is the rounding of an f32 angle of up to a thousand radians.
+		return near("x", widen(x), want, halfRounding, 6e-4)
+	}}
+}
+
+func argmax(r random) Launch {
+	const rows, cols = 80, 3001
+	offsets := r.ints(rows, -2000, 1000)
+	// There are fewer values than columns, so most rows have a tie for the largest.
+	x := fill(rows*cols, func(i int) float32 { return float32(offsets[i/cols] + r.between(0, 1000)) })
+	values, indices := nans(rows), repeat(rows, int32(-1))
+	return Launch{groups(rows, 256), []any{int32(cols), x, values, indices}, func() error {
+		peaks := fill(rows, func(row int) float32 { return slices.Max(x[row*cols:][:cols]) })
+		firsts := fill(rows, func(row int) int32 { return int32(slices.Index(x[row*cols:], peaks[row])) })
+		return errors.Join(equal("values", values, peaks), equal("indices", indices, firsts))
+	}}
+}
+
+func crossEntropy(r random) Launch {
+	const rows, classes, ignored = 64, 5004, -1
+	offsets := r.uniforms(rows, -200, 200) // enough to overflow an exponential that is taken without the peak
+	logits := fill(rows*classes, func(i int) float32 { return offsets[i/classes] + float32(3*r.NormFloat64()) })
+	labels, losses := fill(rows, func(row int) int32 { return pick(row%11 == 5, ignored, r.between(0, classes)) }), nans(rows)
+	return Launch{groups(rows, 256), []any{int32(classes), logits, labels, losses}, func() error {
+		return near("losses", losses, fill(rows, func(row int) float64 {
+			if labels[row] == ignored {
+				return 0
+			}
+			chances := normalized(fill(classes, func(i int) float64 { return math.Exp(float64(logits[row*classes+i])) }))
+			return -math.Log(chances[labels[row]])
+		}), 2e-7, 1e-6)
+	}}
+}
+
+func adam(r random) Launch {
+	const n, step = 100_019, 20
+	const rate, beta1, beta2, epsilon, decay float32 = 0.01, 0.9, 0.999, 1e-8, 0.1
+	correction1, correction2 := float32(1/(1-math.Pow(0.9, step))), float32(1/(1-math.Pow(0.999, step)))
+	small := func(int) float32 { return float32(0.1 * r.NormFloat64()) }
+	gradients, params, means, variances := fill(n, small), fill(n, small), fill(n, small), r.uniforms(n, 1e-4, 1e-2)
+	p, m, v := convert[float64](params), convert[float64](means), convert[float64](variances)
+	for i, g := range convert[float64](gradients) {
+		m[i] += float64(1-beta1) * (g - m[i])
+		v[i] += float64(1-beta2) * (g*g - v[i])
+		update := m[i] * float64(correction1) / (math.Sqrt(v[i]*float64(correction2)) + float64(epsilon))
+		p[i] -= float64(rate) * (update + float64(decay)*p[i])
+	}
+	args := []any{int32(n), rate, beta1, beta2, epsilon, decay, correction1, correction2, gradients, params, means, variances}
+	return Launch{groups(96, 256), args, func() error {
+		const relative, absolute = 3e-7, 1e-8
+		return errors.Join(near("params", params, p, relative, absolute), near("means", means, m, relative, absolute),
+			near("variances", variances, v, relative, absolute))
 	}}
 }

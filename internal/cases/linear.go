@@ -40,6 +40,36 @@ func product(r random, m, n, k int, shape runtime.Shape) Launch {
 	}}
 }
 
+func sgemmNT(r random) Launch {
+	const m, n, k, alpha, beta = 247, 235, 160, 0.75, -0.5
+	a, b, c := r.normals(m*k), r.normals(n*k), r.normals(m*n)
+	old := slices.Clone(c)
+	shape := runtime.Groups((n+63)/64, (m+63)/64).WithWorkgroup(256)
+	return Launch{shape, []any{int32(m), int32(n), int32(k), float32(alpha), float32(beta), a, b, c}, func() error {
+		return near("c", c, fill(m*n, func(i int) float64 { return alpha*dot(k, a[i/n*k:], 1, b[i%n*k:], 1) + beta*float64(old[i]) }), 0, 4e-5)
+	}}
+}
+
+func igemm(r random) Launch {
+	const m, n, k = 256, 320, 448
+	a, b, aScales, bScales, c := r.signedBytes(m*k), r.signedBytes(n*k), r.uniforms(m, 0.002, 0.02), r.uniforms(n, 0.002, 0.02), nans(m*n)
+	return Launch{runtime.Groups(n/64, m/64).WithWorkgroup(128), []any{int32(m), int32(n), int32(k), a, b, aScales, bScales, c}, func() error {
+		return near("c", c, fill(m*n, func(i int) float64 {
+			return dot(k, a[i/n*k:], 1, b[i%n*k:], 1) * float64(aScales[i/n]) * float64(bScales[i%n])
+		}), 2e-7, 0)
+	}}
+}
+
+func i8Matvec(r random) Launch {
+	const rows, cols, xScale = 510, 3600, float32(0.02)
+	w, wScales, x, bias, y := r.signedBytes(rows*cols), r.uniforms(rows, 1e-4, 4e-4), r.signedBytes(cols), r.normals(rows), nans(rows)
+	return Launch{groups((rows+7)/8, 128), []any{int32(rows), int32(cols), xScale, w, wScales, x, bias, y}, func() error {
+		return near("y", y, fill(rows, func(row int) float64 {
+			return dot(cols, w[row*cols:], 1, x, 1)*float64(xScale)*float64(wScales[row]) + float64(bias[row])
+		}), 2e-7, 5e-7)
+	}}
+}
+
 // halfRounding is the relative error of rounding to f16.
 const halfRounding = 1.0 / 2048
 

@@ -25,6 +25,10 @@ func (r random) normals(n int) []float32 {
 	return fill(n, func(int) float32 { return float32(r.NormFloat64()) })
 }
 
+func (r random) uniforms(n int, low, high float64) []float32 {
+	return fill(n, func(int) float32 { return float32(r.uniform(low, high)) })
+}
+
 func (r random) normalHalves(n int) []half {
 	return fill(n, func(int) half { return toHalf(r.NormFloat64()) })
 }
@@ -35,6 +39,8 @@ func (r random) ints(n, low, high int) []int32 {
 	return fill(n, func(int) int32 { return r.between(low, high) })
 }
 
+func (r random) signedBytes(n int) []int8 { return convert[int8](r.words(n)) }
+
 func fill[T any](n int, element func(i int) T) []T {
 	list := make([]T, n)
 	for i := range list {
@@ -44,6 +50,10 @@ func fill[T any](n int, element func(i int) T) []T {
 }
 
 func repeat[T any](n int, value T) []T { return fill(n, func(int) T { return value }) }
+
+func convert[To, From int8 | uint8 | uint32 | float32 | float64](list []From) []To {
+	return fill(len(list), func(i int) To { return To(list[i]) })
+}
 
 // nans returns an output in which an element that is not written stands out.
 func nans(n int) []float32 { return repeat(n, float32(math.NaN())) }
@@ -118,7 +128,7 @@ func near[T float32 | float64](name string, got []T, want []float64, relative, a
 }
 
 // dot returns the sum of n products, taking every strideA-th of a and every strideB-th of b.
-func dot[T float32 | float64](n int, a []T, strideA int, b []T, strideB int) (sum float64) {
+func dot[T int8 | float32 | float64](n int, a []T, strideA int, b []T, strideB int) (sum float64) {
 	for i := range n {
 		sum += float64(a[i*strideA]) * float64(b[i*strideB])
 	}

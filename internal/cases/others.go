@@ -3,6 +3,7 @@
 package cases
 
 import (
+	"errors"
 	"hash/crc32"
 	"math"
 	"slices"
@@ -11,26 +12,52 @@ import (
 // Others returns more examples with twins. They stand apart from Kernels, to show whether its figures carry over.
 func Others() []Case {
 	return []Case{
+		{Name: "adam", make: adam},
+		{Name: "argmax", make: argmax},
+		{Name: "bfs", make: bfs},
+		{Name: "black_scholes", make: blackScholes},
+		{Name: "chacha20", make: chacha20},
+		{Name: "compact", make: compact},
+		{Name: "conv3x3", make: conv3x3},
 		{Name: "convolve", make: convolve},
 		{Name: "crc32", make: checksums},
+		{Name: "cross_entropy", make: crossEntropy},
+		{Name: "dct8x8", make: dct8x8},
+		{Name: "hash_insert", make: hashInsert},
+		{Name: "i8_matvec", make: i8Matvec},
+		{Name: "igemm", make: igemm},
+		{Name: "jacobi", make: jacobi},
 		{Name: "kmeans", make: kmeans},
 		{Name: "layernorm", make: layernorm},
+		{Name: "lennard_jones", make: lennardJones},
+		{Name: "lower_bound", make: lowerBound},
 		{Name: "matmul", make: matmul},
+		{Name: "philox", make: philox},
+		{Name: "radix_scatter", make: radixScatter},
+		{Name: "raymarch", make: raymarch},
+		{Name: "rope", make: rope},
+		{Name: "sgemm_nt", make: sgemmNT},
+		{Name: "stencil3d", make: stencil3d},
+		{Name: "swiglu", make: swiglu},
 		{Name: "tree_sum", make: treeSum},
 	}
 }
 
-func convolve(r random) Launch {
-	const width, height, side = 150, 101, 5
-	src, weights, dst := r.normals(width*height), r.normals(side*side), nans(width*height)
-	return Launch{cover([]int{width, height}, 16, 16), []any{int32(width), int32(height), src, weights, dst}, func() error {
-		return near("dst", dst, fill(width*height, func(at int) (sum float64) {
-			for i, weight := range weights {
-				x, y := at%width+i%side-side/2, at/width+i/side-side/2
-				sum += float64(weight) * float64(src[min(max(y, 0), height-1)*width+min(max(x, 0), width-1)])
-			}
-			return sum
-		}), 0, 1e-5)
+func blackScholes(r random) Launch {
+	const n, rate, volatility = 80_021, float32(0.02), float32(0.3)
+	spots, strikes, years, calls, puts := r.uniforms(n, 5, 30), r.uniforms(n, 1, 100), r.uniforms(n, 0.25, 10), nans(n), nans(n)
+	return Launch{cover([]int{n}, 128), []any{int32(n), rate, volatility, spots, strikes, years, calls, puts}, func() error {
+		normalCDF := func(d float64) float64 { return math.Erfc(-d/math.Sqrt2) / 2 }
+		wantCalls, wantPuts := make([]float64, n), make([]float64, n)
+		for i := range n {
+			spot, t := float64(spots[i]), float64(years[i])
+			spread, discounted := float64(volatility)*math.Sqrt(t), float64(strikes[i])*math.Exp(-float64(rate)*t)
+			d := math.Log(spot/discounted)/spread + spread/2
+			wantCalls[i] = spot*normalCDF(d) - discounted*normalCDF(d-spread)
+			wantPuts[i] = wantCalls[i] - spot + discounted // put-call parity
+		}
+		const absolute = 4e-5 // the error of the kernel's distribution function and of f32, on prices of up to 100
+		return errors.Join(near("calls", calls, wantCalls, 0, absolute), near("puts", puts, wantPuts, 0, absolute))
 	}}
 }
 

@@ -38,6 +38,41 @@ func nbody(r random) Launch {
 	}}
 }
 
+// lennardJones shakes a cubic lattice of a liquid's density. Positions are multiples of 1/256, so the cutoff's test is exact.
+func lennardJones(r random) Launch {
+	const cells, spacing, cutoff, skin, maxNeighbours = 13, 1.125, 2.5, 0.3, 96
+	const n, side, sigma, epsilon = cells * cells * cells, cells * spacing, float32(1.02), float32(0.8)
+	shaken := func(cell int) float32 { return (float32(cell)+0.5)*spacing + float32(r.between(-30, 31))/256 }
+	atoms := fill(n, func(i int) [4]float32 {
+		return [4]float32{shaken(i / cells / cells), shaken(i / cells % cells), shaken(i % cells)}
+	})
+	counts, neighbours, forces, want := make([]int32, n), make([]int32, maxNeighbours*n), nans(4*n), make([]float64, 4*n)
+	for i, me := range atoms {
+		for j, other := range atoms {
+			var d [3]float64
+			for axis := range d {
+				d[axis] = float64(me[axis] - other[axis])
+				d[axis] -= side * math.RoundToEven(d[axis]/side) // the nearest image
+			}
+			squared := dot(3, d[:], 1, d[:], 1)
+			if i == j || squared >= (cutoff+skin)*(cutoff+skin) {
+				continue
+			}
+			neighbours[int(counts[i])*n+i] = int32(j)
+			counts[i]++
+			if squared < cutoff*cutoff {
+				sixth := math.Pow(float64(sigma)*float64(sigma)/squared, 3)
+				for axis := range d {
+					want[4*i+axis] += 24 * float64(epsilon) * sixth * (2*sixth - 1) / squared * d[axis]
+				}
+				want[4*i+3] += 2 * float64(epsilon) * sixth * (sixth - 1)
+			}
+		}
+	}
+	args := []any{int32(n), float32(side), float32(cutoff), sigma, epsilon, atoms, counts, neighbours, forces}
+	return Launch{cover([]int{n}, 128), args, func() error { return near("forces", forces, want, 2e-6, 2e-4) }}
+}
+
 func mandelbrot(random) Launch {
 	const width, height, limit = 150, 117, 100
 	const left, top, pitch float32 = -2.1, -1.13, 0.0193
