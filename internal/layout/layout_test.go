@@ -123,7 +123,7 @@ func TestImports(t *testing.T) {
 				assert.Equal(t, "runtime/hip", pkg, "purego makes a binary dynamic")
 			}
 			other, ours := strings.CutPrefix(imported, "./")
-			if !ours {
+			if !ours || strings.HasPrefix(other, pkg+"/internal/") {
 				continue
 			}
 			assert.NotContains(t, []string{"cmd", "examples"}, part(other), "%s imports %s", pkg, other)
