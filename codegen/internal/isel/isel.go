@@ -79,7 +79,7 @@ func (s *Selector) Select(f *mir.Func, k *ir.Kernel, target isa.Target, flatten 
 func (s *Selector) reset(f *mir.Func, k *ir.Kernel, target isa.Target) {
 	s.k, s.facts, s.f, s.wave = k, k.Analyze(), f, k.Header().WaveSize
 	s.frame, s.at, s.bond, s.err = Frame{}, 0, mir.Free, nil
-	f.Reset(isa.Mode{Target: target, Wave: s.wave}, 2*int(k.Limit())+32)
+	f.Reset(isa.Mode{Target: target, Wave: s.wave}, int(k.Limit()+k.Limit()/4)+16)
 	s.info = mir.Zeroed(s.info, int(k.Limit()))
 	s.locs = mir.Zeroed(s.locs, int(k.Limit()))
 	if s.derived == nil {

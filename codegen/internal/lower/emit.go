@@ -31,7 +31,7 @@ const (
 func (l *Lowerer) Emit(out *machine.Func, spillBase int) {
 	l.out = out
 	l.emitter = emitter{spillBase: spillBase, starts: l.starts[:0], detours: l.detours[:0]}
-	out.Reset(l.f.Mode, 3*len(l.places)+32)
+	out.Reset(l.f.Mode, 2*len(l.places)+32)
 	for id := range l.f.Blocks {
 		b := &l.f.Blocks[id]
 		l.starts = append(l.starts, out.NewBlock(b.Depth))

@@ -119,7 +119,7 @@ func (f *Func) Reset(mode isa.Mode, size int) {
 	f.stored = 0
 }
 
-const pageSize = 256
+const pageSize = 64
 
 // newInst returns an instruction that is in no block yet.
 func (f *Func) newInst(raw *isa.Inst, note mir.Note) *Inst {

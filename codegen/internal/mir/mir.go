@@ -145,7 +145,7 @@ var FirstValue = regalloc.Undefined(regalloc.Half) + 1
 func (f *Func) Reset(mode isa.Mode, size int) {
 	*f = Func{
 		Mode: mode, Blocks: f.Blocks[:0], Edges: append(f.Edges[:0], Edge{}), Values: append(Room(f.Values, size), ValueInfo{}),
-		insts: Room(f.insts, size), operands: Room(f.operands, 4*size), lists: Room(f.lists, 4*size),
+		insts: Room(f.insts, size), operands: Room(f.operands, 3*size), lists: Room(f.lists, 3*size),
 	}
 	for class := regalloc.Scalar; class <= regalloc.Half; class++ {
 		f.NewValue(ValueInfo{Class: class})

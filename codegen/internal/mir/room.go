@@ -1,8 +1,8 @@
 package mir
 
 // Room returns an empty slice that can hold n elements, in the memory of s if it is large enough.
-// Room that is never used costs nothing, whereas growing by append touches every page twice over,
-// and a process that compiles one kernel spends more on page faults than on any pass.
+// Growing by append would touch every page twice over, and a process that compiles one kernel
+// spends more on page faults than on any pass.
 func Room[T any](s []T, n int) []T {
 	if cap(s) < n {
 		return make([]T, 0, n)

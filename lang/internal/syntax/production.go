@@ -26,7 +26,6 @@ var (
 	signatureRule production[Signature]
 	assertRule    production[Assert]
 	localRule     production[Local]
-	forRule       production[For]
 )
 
 func (r *production[T]) built() *participle.Parser[T] {

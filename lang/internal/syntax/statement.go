@@ -1,7 +1,7 @@
 package syntax
 
-// Statements and blocks. Those that declare nothing have no production: building one would cost a
-// short command more than all its statements do.
+// Statements and blocks. Only declarations have productions: building one for the rest would cost a
+// short command more than parsing all its statements does.
 
 import (
 	"github.com/alecthomas/participle/v2/lexer"
@@ -19,7 +19,7 @@ func (p *parser) statement() Node {
 		n.Span = p.from(first)
 		return n
 	case "for":
-		n := forRule.parse(p)
+		n := p.forHeader()
 		n.Attrs, n.Body = attrs, p.block()
 		n.Span = p.from(first)
 		return n
@@ -63,6 +63,19 @@ func (p *parser) statement() Node {
 func (p *parser) end(first *lexer.Token) report.Span {
 	p.tokens().expect(";")
 	return p.from(first)
+}
+
+func (p *parser) forHeader() *For {
+	n, e := new(For), p.tokens()
+	e.next()
+	n.Name = e.name()
+	e.expect("in")
+	n.From = e.expr()
+	e.expect("..")
+	if n.To = e.expr(); e.accept("step") {
+		n.Step = e.expr()
+	}
+	return n
 }
 
 // condition parses an if or a while up to its block.

@@ -1,9 +1,8 @@
 // Package syntax parses krn source into a tree that keeps every position, parenthesis and comment.
 //
-// The struct tags in this file are the grammar, which participle reads. Each production covers
-// a declaration, or a statement that declares a name, up to its block. The parser in parse.go chooses
-// among them by the first token, nests the blocks and recovers from errors. expr.go parses expressions
-// and types, and statement.go the statements that are no more than a keyword or an operator and those.
+// The struct tags in this file are the grammar of declarations, in a file or in a block, which participle
+// reads. The parser in parse.go chooses among its productions by the first token and recovers from errors.
+// statement.go nests the blocks and strings expressions together, and expr.go parses those and types.
 package syntax
 
 import "github.com/krnlang/krn/lang/internal/report"
@@ -141,10 +140,10 @@ type While struct {
 type For struct {
 	report.Span
 	Attrs []*Attr
-	Name  Name `parser:"'for' @@"`
-	From  Expr `parser:"'in' @@"`
-	To    Expr `parser:"'..' @@"`
-	Step  Expr `parser:"('step' @@)?"`
+	Name  Name
+	From  Expr
+	To    Expr
+	Step  Expr // or nil
 	Body  *Block
 }
 

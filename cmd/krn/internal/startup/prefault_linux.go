@@ -11,7 +11,7 @@ const (
 	chunk  = 4 << 20    // Go maps its heap in these, aligned
 	large  = 40 << 10   // such an object gets pages of its own, at the heap's end
 	cached = 256 << 10  // about what a core has put aside to allocate from
-	ahead  = 1792 << 10 // what most builds allocate
+	ahead  = 1280 << 10 // what most builds allocate; more would only slow the exit
 
 	populateWrite = 23 // MADV_POPULATE_WRITE, since Linux 5.14
 )
