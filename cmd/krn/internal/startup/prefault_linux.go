@@ -1,7 +1,9 @@
+//go:build amd64 || arm64
+
 package startup
 
 import (
-	"syscall"
+	"runtime"
 	"unsafe"
 )
 
@@ -31,5 +33,14 @@ func populateAfter(last []byte) {
 func end(b []byte) uintptr { return uintptr(unsafe.Pointer(&b[0])) + uintptr(len(b)) }
 
 func populate(from, size uintptr) {
-	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, from&^(page-1), size, populateWrite)
+	madvise := uintptr(28)
+	if runtime.GOARCH == "arm64" {
+		madvise = 233
+	}
+	syscall(madvise, from&^(page-1), size, populateWrite)
 }
+
+// syscall is syscall.Syscall. Importing that package would put a dozen others' initialisation before this one's.
+//
+//go:linkname syscall syscall.Syscall
+func syscall(number, a, b, c uintptr) (r1, r2, errno uintptr)

@@ -1,7 +1,7 @@
 // Package startup, once imported, readies the process's memory for a run of a few milliseconds, a third of which
 // would otherwise go in page faults.
 //
-// It is a package of its own, with next to no imports, so that it is initialised before most others and they gain too.
+// It is a package of its own, which imports only the runtime, so that it is initialised first and the others gain too.
 package startup
 
 import "runtime"
