@@ -63,7 +63,7 @@ func (b *Builder) foldProduct(t Type, x, y, addend Value) Value {
 		}
 		return b.Op(FMA, x, y, addend)
 	}
-	if c, ok := k.constant(x); ok && math.Abs(t.float(c)) == 1 { // then y is a constant too
+	if c, ok := k.constant(x); ok && math.Abs(t.float(c)) == 1 { // constants stand on the right, so both are
 		x, y = y, x
 	}
 	switch c, isConst := k.constant(y); {

@@ -113,7 +113,7 @@ func (m *merger) collect(v Value) {
 			p.value = k.Args(v)[2+i]
 		} else if source := m.source[p.value]; source != 0 {
 			m.nest.sites[source].uses += m.nest.sites[p.value].uses
-			m.nest.sites[p.value].uses, m.changes = 0, true
+			m.nest.sites[p.value].uses, m.changes = 0, true // the rewrite will discard these counts
 		}
 		m.pieces = append(m.pieces, p)
 	}

@@ -61,8 +61,8 @@ type optimizer struct {
 	k            *Kernel // the input, and then swept
 	draft, swept Kernel
 	simplified   bool // k came from the simplifying Builder
-	hasOutline   bool // the rewriter's is that of k
-	surveyed     bool // so are divergent, memory and nest
+	hasOutline   bool // the rewriter's outline describes k
+	surveyed     bool // divergent, memory and nest describe k
 
 	known     knowledge
 	divergent divergence
@@ -300,7 +300,7 @@ func (o *optimizer) narrow() error {
 	return nil
 }
 
-// survey refreshes the analyses that most passes read, and returns the rewriter.
+// survey brings the analyses that most passes read up to date, and returns the rewriter.
 func (o *optimizer) survey() *rewriter {
 	if !o.surveyed {
 		o.nest.analyze(o.k)

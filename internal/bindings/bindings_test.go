@@ -57,7 +57,7 @@ func TestAwkwardNames(t *testing.T) {
 	dir := t.TempDir()
 	files := map[string][]byte{"main.go": []byte(user)}
 	for name, prefix := range map[string]string{"plain.go": "", "prefixed.go": "other"} {
-		files[name], err = bindings.Generate(obj.Bytes(), bindings.Options{Package: "main", File: "1 my-\"file\"\n.krn", Prefix: prefix})
+		files[name], err = bindings.Generate(obj.Bytes(), bindings.Options{Package: "main", File: "1 my-\"file\"''``\n.krn", Prefix: prefix})
 		require.NoError(t, err)
 		formatted, err := format.Source(files[name])
 		require.NoError(t, err)

@@ -22,6 +22,7 @@ func pathOf(uri string) string {
 	for _, local := range [...]string{"///", "//localhost/"} {
 		if strings.HasPrefix(path, local) {
 			path = path[len(local)-1:]
+			break
 		}
 	}
 	if inner := strings.TrimPrefix(path, "/"); filepath.VolumeName(inner) != "" { // /c:/kernels

@@ -25,6 +25,7 @@ func TestPathOf(t *testing.T) {
 		"file:/k.krn":              filepath.FromSlash("/k.krn"),
 		"FILE://localhost/k.krn#3": filepath.FromSlash("/k.krn"),
 		"file://server/k%2ekrn":    filepath.FromSlash("//server/k.krn"),
+		"file:////localhost/c$/k":  filepath.FromSlash("//localhost/c$/k"),
 		"untitled:Untitled-1":      "untitled:Untitled-1",
 		"file:///100%":             "file:///100%",
 		"file:///%4":               "file:///%4",

@@ -80,7 +80,8 @@ func (b *Batch) add(path string, contents func(io.Writer) error) error {
 			return err
 		}
 	}
-	temporary := filepath.Join(filepath.Dir(path), ".krn-"+strconv.FormatUint(rand.Uint64(), 36))
+	dir, _ := filepath.Split(path) // not cleaned, which would misread a ".." after a link
+	temporary := dir + ".krn-" + strconv.FormatUint(rand.Uint64(), 36)
 	f, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err

@@ -70,3 +70,19 @@ func TestARedirectedStreamKeepsWhatItHas(t *testing.T) {
 	require.NoError(t, WriteProduct(fmt.Sprint("/dev/fd/", log.Fd()), []byte("second")))
 	assert.Equal(t, map[string]string{"log": "first second"}, contents(t, dir))
 }
+
+func TestDotsAfterALinkedFolder(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows resolves dots by their letters")
+	}
+	dir := t.TempDir()
+	require.NoError(t, os.MkdirAll(filepath.Join(dir, "real", "deep"), 0o700))
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "real", "out"), 0o700))
+	require.NoError(t, os.Symlink(filepath.Join("real", "deep"), filepath.Join(dir, "link")))
+	for _, text := range []string{"new", "replaced"} {
+		require.NoError(t, WriteProduct(dir+"/link/../out/k", []byte(text)))
+		written, err := os.ReadFile(filepath.Join(dir, "real", "out", "k"))
+		require.NoError(t, err)
+		assert.Equal(t, text, string(written))
+	}
+}

@@ -29,7 +29,7 @@ type entry struct {
 // no register through the loop that usually comes first.
 type laneUses struct {
 	value, first, last ir.Value
-	made               ir.Value // the instruction before which it is
+	made               ir.Value // the instruction before which it is made
 }
 
 // placeLaneID finds the latest place outside all loops that every use comes after.

@@ -1,7 +1,7 @@
 package sched
 
-// This file orders the accesses to memory that may overlap. A program has no races, so only a lane's
-// own accesses matter: those through the same registers are told apart by their offsets.
+// This file orders the accesses to memory that may overlap. A program has no races, so between barriers and
+// fences only a lane's own accesses matter, and those through the same registers are told apart by their offsets.
 
 import (
 	"github.com/krnlang/krn/codegen/internal/mir"

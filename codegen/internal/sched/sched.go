@@ -141,7 +141,7 @@ func (s *Scheduler) candidates(yield func(int32) bool) {
 // pick returns the most urgent node that fits the budget and need not wait, or else the one that waits least.
 func (s *Scheduler) pick() int32 {
 	best, bestAt, weighed := s.frontier, int32(math.MaxInt32), 0
-	loadWaits := false // from LDS, for registers, which a later one may not take first
+	loadWaits := false // a load from LDS lacks registers, and no later one may take them first
 	for n := range s.candidates {
 		node := &s.nodes[n]
 		if node.readsLDS && loadWaits {

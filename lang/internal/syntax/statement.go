@@ -1,7 +1,7 @@
 package syntax
 
-// Statements and blocks. Only declarations have productions: building one for the rest would cost a
-// short command more than parsing all its statements does.
+// Statements and blocks. Only declarations have productions: a short command would spend more on
+// building productions for the other statements than on parsing them.
 
 import (
 	"github.com/alecthomas/participle/v2/lexer"

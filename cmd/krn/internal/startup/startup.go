@@ -1,4 +1,4 @@
-// Package startup, once imported, readies the process's memory for a run of a few milliseconds, a third of which
+// Package startup readies the memory of the process that imports it for a run of a few milliseconds, a third of which
 // would otherwise go in page faults.
 //
 // It is a package of its own, which imports only the runtime, so that it is initialised first and the others gain too.
@@ -6,7 +6,7 @@ package startup
 
 import "runtime"
 
-func init() {
+func init() { //nolint:gochecknoinits // main would be too late
 	runtime.MemProfileRate = 0
 	growStack(0)
 	if runtime.GOMAXPROCS(0) > 1 {
