@@ -4,6 +4,7 @@ package startup
 
 import (
 	"os"
+	"reflect"
 	"testing"
 	"unsafe"
 
@@ -22,11 +23,15 @@ func TestPopulateFaultsPagesInAndKeepsTheirContents(t *testing.T) {
 	}
 	memory[5] = 7
 	start := uintptr(unsafe.Pointer(&memory[0]))
-	populate(start+5, uintptr(3*size))
+	populate(start+5, uintptr(3*size), populateWrite)
 
 	var resident [4]byte
 	_, _, errno := unix.Syscall(unix.SYS_MINCORE, start, uintptr(4*size), uintptr(unsafe.Pointer(&resident)))
 	require.Zero(t, errno)
 	assert.Equal(t, [4]byte{1, 1, 1, 0}, resident)
 	assert.EqualValues(t, 7, memory[5])
+}
+
+func TestAddressOf(t *testing.T) {
+	assert.Equal(t, reflect.ValueOf(prefault).Pointer(), addressOf(prefault))
 }
