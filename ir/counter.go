@@ -75,9 +75,7 @@ func (k *Kernel) countedLoop(loop Value) (c countedLoop, ok bool) {
 	if c.counter, ok = k.counter(c.param); !ok || c.loop != loop {
 		return c, false
 	}
-	test, bound, ok := k.continuesWhile(loop, c.param, c.test)
-	c.bound, c.signed = bound, test&Signed != 0
-	return c, ok && test&^Signed == Less && bound < loop
+	return k.bounded(c, c.param)
 }
 
 // pacer recognises a countedLoop that has been rotated, and so tests its counter's next value at its bottom.
@@ -97,7 +95,12 @@ func (k *Kernel) pacer(loop Value) (c countedLoop, ok bool) {
 	if c.counter, ok = k.counter(c.param); !ok || c.loop != loop || c.next != next {
 		return c, false
 	}
-	test, bound, ok := k.continuesWhile(loop, next, c.test)
+	return k.bounded(c, next)
+}
+
+// bounded completes c, and reports whether its test keeps x below a bound that is computed before the loop.
+func (k *Kernel) bounded(c countedLoop, x Value) (countedLoop, bool) {
+	test, bound, ok := k.continuesWhile(c.loop, x, c.test)
 	c.bound, c.signed = bound, test&Signed != 0
-	return c, ok && test&^Signed == Less && bound < loop
+	return c, ok && test&^Signed == Less && bound < c.loop
 }

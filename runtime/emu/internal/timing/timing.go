@@ -55,10 +55,10 @@ func (m *Model) done(g *record.Group) {
 	if !m.wants(g.Index) {
 		return
 	}
-	t := m.digester.digest(g)
+	t, rung := m.digester.digest(g), m.grid.rung(g.Index)
 	m.traces[g.Index] = t
-	m.steps[m.grid.rung(g.Index)] += t.steps
-	if rung := m.grid.rung(g.Index); slices.ContainsFunc(g.Waves, func(w record.Wave) bool { return w.TooLong }) {
+	m.steps[rung] += t.steps
+	if slices.ContainsFunc(g.Waves, func(w record.Wave) bool { return w.TooLong }) {
 		m.steps[rung] += mostSteps + 1
 		m.tooLong.Store(m.grid.isProbe(g.Index))
 	}

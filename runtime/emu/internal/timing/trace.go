@@ -17,6 +17,9 @@ type step uint32
 func (s step) inst() int     { return int(s >> 2) }
 func (s step) passes() int64 { return int64(s&1 + s>>1&1) }
 
+// halves returns the low bits of a step that has these lanes.
+func halves(lanes uint64) step { return step(min(lanes>>32, 1)<<1) | step(min(uint32(lanes), 1)) }
+
 // A request is the work of one memory instruction.
 type request struct {
 	cycles  uint16 // of the LDS, or of the L0 cache
@@ -69,7 +72,7 @@ func (d *digester) digest(g *record.Group) *groupTrace {
 		w, accesses := &t.waves[i], history.Accesses
 		w.steps = make([]step, len(history.Steps))
 		for n, s := range history.Steps {
-			w.steps[n] = step(s.Inst)<<2 | step(min(s.Exec>>32, 1)<<1) | step(min(uint32(s.Exec), 1))
+			w.steps[n] = step(s.Inst)<<2 | halves(s.Exec)
 			o, work := &d.ops[s.Inst], &d.work[s.Inst]
 			lanes := int64(bits.OnesCount64(s.Exec))
 			work.Issues++
@@ -109,7 +112,7 @@ func (d *digester) request(w *waveTrace, o *op, work *instWork, accesses []recor
 			work.MovedBytes += touchedBytes(w.touches[before:])
 		}
 		r.repeats = max(r.repeats, uint8(repeats))
-		cycles += halves(a.Lanes) * ceilDiv(32*a.Size, l0Rate)
+		cycles += int(halves(a.Lanes).passes()) * ceilDiv(32*a.Size, l0Rate)
 		if a.Space != record.Scratch && len(d.scratch) > 0 {
 			work.addresses = work.addresses*1099511628211 + d.scratch[0]
 		}
@@ -125,8 +128,6 @@ func touchedBytes(touches []touch) (bytes int64) {
 	}
 	return bytes
 }
-
-func halves(lanes uint64) int { return int(min(lanes>>32, 1)) + int(min(uint32(lanes), 1)) }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
